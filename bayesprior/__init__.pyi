@@ -1,0 +1,16 @@
+from . import losses as losses
+from . import observers as observers
+from . import plots as plots
+from . import priors as priors
+from . import tasks as tasks
+from .api import Fit as Fit
+from .api import Model as Model
+from .api import load as load
+from .errors import FitWarning as FitWarning
+from .errors import InputError as InputError
+from .grid import Grid as Grid
+from .noise import Noise as Noise
+from .parameters import Parameter as Parameter
+from .parts import part as part
+from .reading import read_trials as read_trials
+from .reporting import report as report

@@ -1,0 +1,72 @@
+"""The subject's posterior over θ, for every distinct piece of evidence at once."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import pytensor.tensor as pt
+
+from bayesprior.graphs import Array, Tensor, data
+from bayesprior.grid import Axis
+from bayesprior.scope import Slot
+
+# A matrix product does about this many multiplications in the time that indexed ones do one.
+MATMUL_ADVANTAGE = 20
+
+
+class Beliefs(ABC):
+    """One belief a row, unnormalised."""
+
+    axis: Axis
+
+    @abstractmethod
+    def mass(self) -> Tensor:
+        """Prior mass times likelihood: rows × cells."""
+
+    def log_mass(self) -> Tensor:
+        return pt.log(self.mass() + 1e-300)
+
+    def totals(self, functions: Array) -> list[Tensor]:
+        """Σ mass · f over the cells, for each row f of `functions`."""
+        mass = self.mass()
+        return [mass @ data(function) for function in functions]
+
+
+@dataclass(frozen=True)
+class RecordedBeliefs(Beliefs):
+    """Each row pairs a prior with one of the distinct, known likelihoods."""
+
+    axis: Axis
+    log_likelihood: Array  # distinct stimuli × cells
+    stimulus: Array  # of each row
+    prior: Slot
+    trial: Array  # one trial of each row
+
+    def mass(self) -> Tensor:
+        return data(np.exp(self.log_likelihood)[self.stimulus]) * self.prior.at(self.trial)
+
+    def log_mass(self) -> Tensor:
+        log_prior = pt.log(self.prior.values + 1e-300)
+        if self.prior.factors:
+            log_prior = log_prior[data(self.prior.index[self.trial])]
+        return data(self.log_likelihood[self.stimulus]) + log_prior
+
+    def totals(self, functions: Array) -> list[Tensor]:
+        weighted = np.exp(self.log_likelihood) * functions[:, None, :]
+        if not self.prior.factors:
+            return [data(each[self.stimulus]) @ self.prior.values for each in weighted]
+        cell, stimuli = self.prior.index[self.trial], len(self.log_likelihood)
+        if (cell.max() + 1) * stimuli > MATMUL_ADVANTAGE * len(cell):
+            return super().totals(functions)
+        pair = data(cell * stimuli + self.stimulus)
+        return [(self.prior.values @ data(each.T)).ravel()[pair] for each in weighted]
+
+
+def scale_rows(log_likelihood: Array) -> Array:
+    """Log-likelihood rows with a peak of 0, and tails bent so that they never underflow.
+
+    Below -300 only the order of the cells can matter, when the prior is zero everywhere else.
+    """
+    rows = log_likelihood - log_likelihood.max(axis=1, keepdims=True)
+    excess = np.clip(-300 - rows, 0, 2e4)
+    return np.maximum(rows, -300) - 50 * np.log1p(excess / 50)

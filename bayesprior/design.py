@@ -1,0 +1,76 @@
+"""What is fixed by the experiment before any response is read: the axis and the factors."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import StrictFloat, StrictInt, StrictStr
+
+from bayesprior import trials as table
+from bayesprior.errors import suggest
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis
+from bayesprior.parts import part
+
+SUBJECT, CONDITION, TIME = "subject", "condition", "time"
+TIME_STEPS = 10
+
+type Pooling = Literal["partial", "none", "complete"]
+
+
+@part
+class Factor:
+    """A column over whose levels parameters vary. `dim` names it in the posterior."""
+
+    dim: str
+    column: str
+    levels: tuple[StrictInt | StrictFloat | StrictStr, ...]
+
+    @classmethod
+    def of_labels(cls, dim: str, column: str, trials: pd.DataFrame) -> "Factor":
+        return cls(dim, column, tuple(sorted(table.labels(trials, column).unique().tolist())))
+
+    @classmethod
+    def of_time(cls, column: str, trials: pd.DataFrame) -> "Factor":
+        """The column's own values if they are few, else the middles of equal stretches of it."""
+        times = np.unique(table.numbers(trials, column))
+        if len(times) > TIME_STEPS:
+            times = times[0] + np.ptp(times) * (np.arange(TIME_STEPS) + 0.5) / TIME_STEPS
+        return cls(TIME, column, tuple(times.tolist()))
+
+    def codes(self, trials: pd.DataFrame) -> Array:
+        """Each trial's level. A subject who is not among the levels gets the next code up."""
+        if self.dim == TIME:
+            times = np.array(self.levels, dtype=float)
+            return np.searchsorted((times[1:] + times[:-1]) / 2, table.numbers(trials, self.column))
+        labels = table.labels(trials, self.column)
+        codes = pd.Index(self.levels).get_indexer(labels)
+        # One label of text among numbers turns them all into text, on either side.
+        as_text = pd.Index(map(str, self.levels)).get_indexer(labels.astype(str))
+        codes = np.where(codes < 0, as_text, codes)
+        if self.dim == SUBJECT:
+            return np.where(codes < 0, len(self.levels), codes)
+        remedy = suggest("", self.levels)
+        table.refuse(trials, self.column, codes < 0, "has a level that was not fitted", remedy)
+        return codes
+
+
+@part
+class Design:
+    """`crossed` is whether any subject met more than one condition."""
+
+    axis: Axis
+    factors: tuple[Factor, ...] = ()
+    pooling: Pooling = "partial"
+    crossed: bool = False
+
+    def factor(self, dim: str) -> Factor | None:
+        return next((factor for factor in self.factors if factor.dim == dim), None)
+
+    def varying(self, dims: tuple[str, ...], by: str | None = None) -> tuple[Factor, ...]:
+        """Those of the factors that are among `dims`, or that read the column `by`."""
+        return tuple(each for each in self.factors if each.dim in dims or each.column == by)
+
+    @property
+    def coords(self) -> dict[str, list[int | float | str]]:
+        return {factor.dim: list(factor.levels) for factor in self.factors}

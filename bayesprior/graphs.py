@@ -1,0 +1,55 @@
+"""PyTensor graphs: putting data into them, and running them on NumPy without compiling."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from numpy.typing import ArrayLike, NDArray
+from pytensor.compile.mode import Mode
+from pytensor.graph.replace import vectorize_graph
+
+type Tensor = Any
+type Array = NDArray[Any]
+
+_NUMPY_MODE = Mode(linker="py", optimizer=None)
+
+
+def data(values: ArrayLike) -> Tensor:
+    """Numbers that depend on the trials. Unlike a constant, they can change without a recompile."""
+    return pytensor.shared(np.array(values, order="C"))
+
+
+def numpy_function(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., Any]:
+    function = pytensor.function(
+        list(inputs), list(outputs), mode=_NUMPY_MODE, on_unused_input="ignore"
+    )
+    return np.errstate(all="ignore")(function)  # a switch computes the branch it discards too
+
+
+def evaluate(*outputs: Tensor) -> list[Array]:
+    return numpy_function([], [pt.as_tensor(output) for output in outputs])()
+
+
+def over_draws(
+    inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]
+) -> Callable[..., dict[str, Array]]:
+    """A function of many values of each input, stacked on a new first axis."""
+    stacked = [pt.tensor(shape=(None, *each.type.shape), dtype=each.dtype) for each in inputs]
+    graphs = vectorize_graph(list(outputs.values()), dict(zip(inputs, stacked, strict=True)))
+    function = numpy_function(stacked, graphs)
+
+    def run(*values: Array) -> dict[str, Array]:
+        results = {}
+        for (name, core), result in zip(outputs.items(), function(*values), strict=True):
+            shape = result.shape[result.ndim - core.ndim :]
+            results[name] = np.broadcast_to(result, (len(values[0]), *shape))
+        return results
+
+    return run
+
+
+def blocks(total: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]

@@ -1,0 +1,54 @@
+"""Finding the centre of the posterior, and the coordinates in which to sample around it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from bayesprior.graphs import Array
+from bayesprior.inference.native import NativeDensity
+from bayesprior.inference.whitening import Curvature, Whitening
+
+ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Mode:
+    """`density` takes points that are whitened by `curvature`, as `point` is."""
+
+    density: NativeDensity
+    curvature: Curvature
+    point: Array
+
+
+def find_mode(whitening: Whitening) -> Mode:
+    """Climb, whiten where the climb ended, and repeat.
+
+    The Jacobian of the whitening stands in for integrating out the coefficients, so the
+    hyperparameters settle near their marginal mode, not in the neck of a funnel.
+    """
+    density, hyper = whitening.compile(), whitening.layout.hyper
+    point = np.zeros(whitening.layout.size)
+    point[:hyper] = whitening.hyper_start
+    curvature = whitening.flat(point)
+    for attempt in range(ROUNDS):
+        # Hyperparameters wait for a first curvature, and then move only as far as it holds.
+        start = point
+        point = _climb(density.with_leading(curvature.arrays), point, hyper, min(attempt, 1.0))
+        moved = np.abs(point - start).max()
+        curvature, point = whitening.measure(density, whitening.plain(point, curvature))
+        if moved < 0.1:
+            break
+    return Mode(density.with_leading(curvature.arrays), curvature, point)
+
+
+def _climb(density: NativeDensity, start: Array, hyper: int, leeway: float) -> Array:
+    def objective(point: Array) -> tuple[float, Array]:
+        value, gradient = density(point)
+        return min(-value, 1e100), -gradient
+
+    limit = np.full(len(start), 30.0)
+    limit[:hyper] = leeway
+    bounds = np.column_stack([start - limit, start + limit])
+    options = {"maxiter": 200, "ftol": 1e-8, "gtol": 1e-2}
+    return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x

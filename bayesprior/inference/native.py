@@ -1,0 +1,162 @@
+"""A log density and its gradient as a C function, compiled once for each shape of graph.
+
+Whatever depends on the data alone is computed beforehand and passed in by address. What is left
+of the graph is the key to Numba's disk cache, so another data set, in this process or a later
+one, skips differentiating, rewriting and compiling alike.
+"""
+
+import ctypes
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from numba import types
+from numba.extending import overload
+from nutpie.compile_pymc import address_as_void_pointer
+from pytensor.compile.mode import get_mode
+from pytensor.graph.basic import Constant
+from pytensor.graph.replace import clone_replace
+from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.traversal import ancestors, toposort
+from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.dispatch import numba_funcify
+
+from bayesprior.graphs import Array, Tensor, evaluate
+
+_DOUBLES = types.CPointer(types.double)
+_SIGNATURE = types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, types.voidptr)
+_FAST_MATH = {"arcp", "contract", "afn", "reassoc", "nsz"}  # all but those that assume no NaN
+
+# nutpie's calling convention: 0 is success, and a positive code rejects the point.
+_SOURCE = """
+def log_density(size, point, gradient, value, addresses):
+    table = carray(addresses, {entries}, int64)
+    result, slope = graph(carray(point, size), {arguments})
+    out = carray(gradient, size)
+    value[0] = check = result.item()
+    for i in range(size):
+        out[i] = slope[i]
+        check += 0 * slope[i]
+    return 0 if isfinite(check) else 3
+"""
+
+_compiled: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class NativeDensity:
+    function: Any  # a numba.cfunc
+    arrays: tuple[Array, ...]
+
+    def __post_init__(self) -> None:
+        entries = [n for array in self.arrays for n in (array.ctypes.data, *array.shape)]
+        object.__setattr__(self, "table", np.array(entries, dtype=np.int64))
+
+    @property
+    def addresses(self) -> Array:
+        return self.table  # type: ignore[attr-defined]
+
+    def with_leading(self, arrays: list[Array]) -> "NativeDensity":
+        """The same density with other values for the inputs that were named when compiling."""
+        leading = tuple(np.array(array, dtype=float, order="C") for array in arrays)
+        return replace(self, arrays=leading + self.arrays[len(leading) :])
+
+    def __call__(self, point: Array) -> tuple[float, Array]:
+        point = np.ascontiguousarray(point, dtype=float)
+        gradient, value = np.zeros_like(point), np.full(1, np.nan)
+        pointers = (a.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for a in (point, gradient, value))
+        failed = self.function.ctypes(len(point), *pointers, self.addresses.ctypes.data)
+        return (-np.inf, np.zeros_like(point)) if failed else (value[0], gradient)
+
+
+def compile_density(point: Tensor, inputs: list[Tensor], log_density: Tensor) -> NativeDensity:
+    """`inputs` are given values later, by `with_leading`."""
+    fixed = _fixed_inputs([point, *inputs], log_density)
+    holders = [pt.tensor(dtype=each.dtype, shape=each.type.shape) for each in fixed]
+    log_density = clone_replace(log_density, dict(zip(fixed, holders, strict=True)))
+    arguments = [point, *inputs, *holders]
+    key = _fingerprint(arguments, log_density)
+    if key not in _compiled:
+        _compiled[key] = _compile(arguments, log_density, key)
+    blanks = [np.zeros((0,) * each.ndim) for each in inputs]
+    values = [np.array(value, order="C") for value in evaluate(*fixed)]
+    return NativeDensity(_compiled[key], (*blanks, *values))
+
+
+def _fixed_inputs(varying: list[Tensor], output: Tensor) -> list[Tensor]:
+    """The largest subgraphs that depend on data but on nothing in `varying`."""
+    moving = set(varying)
+    from_data = {v for v in ancestors([output]) if not v.owner and not isinstance(v, Constant)}
+    found: dict[Tensor, None] = {}
+    for node in toposort([output]):
+        gives_arrays = all(isinstance(v.type, pt.TensorType) for v in node.outputs)
+        if moving.intersection(node.inputs) or not gives_arrays:
+            moving.update(node.outputs)
+            found |= dict.fromkeys(v for v in node.inputs if v in from_data and v not in moving)
+        elif from_data.intersection(node.inputs):
+            from_data.update(node.outputs)
+    return list(found)
+
+
+def _fingerprint(arguments: list[Tensor], output: Tensor) -> str:
+    digest = hashlib.sha256(_toolchain())
+    names = {variable: f"{i} {variable.type!r}" for i, variable in enumerate(arguments)}
+    digest.update(repr(list(names.values())).encode())
+    for node in toposort([output]):
+        settings = [getattr(node.op, name) for name in getattr(node.op, "__props__", ())]
+        digest.update(f"{node.op} {[str(each) for each in settings]}".encode())
+        for variable in node.inputs:
+            digest.update(names.get(variable, repr(variable.type)).encode())
+            if isinstance(variable, Constant):
+                value = variable.data
+                digest.update(value.tobytes() if hasattr(value, "tobytes") else repr(value).encode())
+        for variable in node.outputs:
+            names[variable] = f"{len(names)} {variable.type!r}"
+    return digest.hexdigest()
+
+
+@cache
+def _toolchain() -> bytes:
+    versions = [version(name) for name in ("pytensor", "pymc", "numba", "numpy", "scipy")]
+    return repr(versions).encode() + Path(__file__).read_bytes()
+
+
+def _compile(arguments: list[Tensor], log_density: Tensor, key: str) -> Any:
+    def graph(*args: Any) -> Any: ...
+
+    @cache
+    def differentiate() -> Any:
+        rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
+        value = rewrite_graph(log_density, include=rewrites)
+        outputs = [value, pt.grad(value, arguments[0])]
+        mode = get_mode("NUMBA").excluding("BlasOpt")
+        function = pytensor.function(arguments, outputs, mode=mode, on_unused_input="ignore")
+        return numba_funcify(function.maker.fgraph).py_func
+
+    # Numba asks for the body of `graph` only when its cache has no entry under the key.
+    overload(graph, strict=False, jit_options={"fastmath": _FAST_MATH})(lambda *_: differentiate())
+
+    reads, entry = [], 0
+    for each in arguments[1:]:
+        shape = "".join(f"table[{entry + 1 + axis}], " for axis in range(each.ndim))
+        reads.append(f"carray(pointer(table[{entry}]), ({shape}), types.{each.dtype})")
+        entry += 1 + each.ndim
+    source = _SOURCE.format(entries=entry, arguments=", ".join(reads))
+    names = {
+        "carray": numba.carray,
+        "pointer": address_as_void_pointer,
+        "types": types,
+        "int64": types.int64,
+        "isfinite": np.isfinite,
+        "graph": graph,
+        "__name__": __name__,
+    }
+    function = compile_numba_function_src(source, "log_density", names, cache_key=key)
+    return numba.cfunc(_SIGNATURE, cache=True)(function)

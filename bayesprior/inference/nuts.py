@@ -1,0 +1,121 @@
+"""NUTS on the whitened density, by nutpie or by PyMC."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import numba
+import numpy as np
+import nutpie
+import pymc as pm
+import xarray as xr
+from numba import types
+from nutpie.compile_pymc import CompiledPyMCModel
+from pytensor.graph.replace import graph_replace
+
+from bayesprior.graphs import Array, data
+from bayesprior.inference.mode import Mode
+from bayesprior.inference.whitening import Whitening
+
+type Sampler = Literal["nutpie", "pymc"]
+
+
+@dataclass(frozen=True)
+class Run:
+    draws: int
+    tune: int
+    chains: int
+    target_accept: float
+    seed: int
+    cores: int | None
+    progress: bool
+
+
+def _start(mode: Mode, seed: Any) -> Array:
+    """Scattered about as widely as the posterior, so that R-hat means something."""
+    return mode.point + np.random.default_rng(seed).uniform(-0.5, 0.5, len(mode.point))
+
+
+def _cores(run: Run) -> int:
+    return run.cores or min(run.chains, os.cpu_count() or 1)
+
+
+def sample_nutpie(whitening: Whitening, mode: Mode, run: Run, **extra) -> tuple[Array, xr.Dataset]:
+    """Whitened points, as chains × draws × size, and the sampler's statistics."""
+    size = len(mode.point)
+    compiled = CompiledPyMCModel(
+        dims={},
+        compiled_logp_func=mode.density.function,
+        compiled_expand_func=_copy_point(),
+        initial_point_func=lambda seed: _start(mode, seed),
+        shared_data={},
+        shared_var_keys={},
+        user_data=mode.density.addresses,
+        n_expanded=size,
+        shape_info=(["point"], [slice(0, size)], [(size,)]),
+        logp_func=None,
+        expand_func=None,
+        _n_dim=size,
+        _shapes={"point": (size,)},
+        _coords={},
+    )
+    # A blocking call would swallow Ctrl-C and return half a trace.
+    sampler = nutpie.sample(
+        compiled,
+        draws=run.draws,
+        tune=run.tune,
+        chains=run.chains,
+        cores=_cores(run),
+        seed=run.seed,
+        target_accept=run.target_accept,
+        save_warmup=False,
+        progress_bar=run.progress,
+        blocking=False,
+        **extra
+    )
+    try:
+        trace = sampler.wait()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
+    return trace.posterior["point"].to_numpy(), trace.sample_stats.to_dataset()
+
+
+def sample_pymc(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
+    with pm.Model():
+        point = pm.Flat("point", shape=len(mode.point))
+        given = dict(zip(whitening.curvature.arrays, map(data, mode.curvature.arrays), strict=True))
+        given[whitening.point] = point
+        pm.Potential("density", graph_replace(whitening.log_density, given, strict=False))
+        trace = pm.sample(
+            run.draws,
+            tune=run.tune,
+            chains=run.chains,
+            cores=_cores(run),
+            random_seed=run.seed,
+            target_accept=run.target_accept,
+            initvals=[{"point": _start(mode, [run.seed, chain])} for chain in range(run.chains)],
+            init="adapt_diag",
+            nuts_sampler="pymc",
+            progressbar=run.progress,
+            compute_convergence_checks=False,
+        )
+    points = trace.posterior["point"].to_numpy()
+    if points.shape[:2] != (run.chains, run.draws):  # how pm.sample answers Ctrl-C
+        raise KeyboardInterrupt
+    return points, trace.sample_stats.to_dataset()
+
+
+def _copy(size: int, expanded: int, point: Any, out: Any, addresses: Any) -> int:
+    for i in range(size):
+        out[i] = point[i]
+    return 0
+
+
+@cache
+def _copy_point() -> Any:
+    """nutpie's "expand" step. Everything else is computed from the points after sampling."""
+    doubles = types.CPointer(types.double)
+    signature = types.int64(types.uint64, types.uint64, doubles, doubles, types.voidptr)
+    return numba.cfunc(signature, cache=True)(_copy)

@@ -1,0 +1,224 @@
+"""An exact change of variables under which the posterior is close to a standard normal.
+
+Given the hyperparameters, the coefficients are nearly normal. Their precision at a reference
+point has a block for each subject and a shared block, and is factored as UᵀDU with U unit
+triangular. Each element of D is the data's part plus the hyperprior's, and only the latter
+follows the hyperparameters. So a coefficient that the data pin down is sampled centred, one that
+they leave free is sampled non-centred, and neither makes a funnel.
+"""
+
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph.replace import graph_replace
+
+from bayesprior.design import SUBJECT
+from bayesprior.graphs import Array, Tensor, data, numpy_function
+from bayesprior.inference.native import NativeDensity, compile_density
+from bayesprior.model.build import Built
+from bayesprior.model.latents import Coefficients
+
+
+class Block(NamedTuple):
+    """The curvature of the shared coefficients or, with a leading axis, of each subject's."""
+
+    log_scale: Any  # the hyperprior's, at the reference point
+    information: Any  # the data's part of D
+    pull: Any  # D · U · mode
+    unmix: Any  # U⁻¹
+
+    def transform(self, z: Tensor, log_scale: Tensor, pull: Tensor) -> tuple[Tensor, ...]:
+        """The coefficients in reference units, in the model's units, and the log Jacobian."""
+        shrink = pt.exp(self.log_scale - log_scale)
+        sd = (self.information + shrink**2) ** -0.5
+        mixed = (pull * sd + z) * sd
+        scaled = self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
+        return scaled, scaled * shrink, pt.log(sd * shrink).sum()
+
+
+@dataclass(frozen=True)
+class Curvature:
+    shared: Block
+    own: Block
+    coupling: Any  # D · U between each subject's coefficients and the shared ones
+
+    @property
+    def arrays(self) -> list[Any]:
+        return [*self.shared, *self.own, self.coupling]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A point is the hyperparameters, then the shared coefficients, then each subject's."""
+
+    hyper: int
+    shared: int
+    subjects: int
+    own: int
+
+    @property
+    def size(self) -> int:
+        return self.hyper + self.shared + self.subjects * self.own
+
+    def split(self, point: Array) -> tuple[Array, Array, Array]:
+        hyper, shared, own = np.split(point, [self.hyper, self.hyper + self.shared])
+        return hyper, shared, own.reshape(self.subjects, self.own)
+
+
+class Whitening:
+    """A model's log density as a function of a whitened point and a `Curvature`."""
+
+    def __init__(self, built: Built) -> None:
+        model, latents = built.model, built.latents
+        shared = [each for each in latents.coefficients if not each.per_subject]
+        own = [each for each in latents.coefficients if each.per_subject]
+        subjects = len(model.coords[SUBJECT]) if own else 0
+        self.point = pt.vector("point")
+        self.curvature = _symbolic_curvature()
+
+        self.values: dict[Tensor, Tensor] = {}  # by the model's random variable
+        start = 0
+        for each in latents.hyperparameters:
+            stop = start + (subjects if each.ndim else 1)
+            self.values[each] = self.point[data(start) : data(stop)] if each.ndim else self.point[start]
+            start = stop
+        sizes = sum(prod(c.shape) for c in shared), sum(prod(c.shape[1:]) for c in own)
+        self.layout = Layout(start, sizes[0], subjects, sizes[1])
+        self.hyper_start = np.concatenate(
+            [np.zeros(0)]
+            + [np.full(subjects if h.ndim else 1, _median(h)) for h in latents.hyperparameters]
+        )
+
+        middle, log_jacobian = start + sizes[0], 0.0
+        self._log_scales, plain = [pt.zeros(0), pt.zeros((0, 0))], [self.point[: data(start)]]
+        own_pull = self.curvature.own.pull
+        if shared:
+            z, block = self.point[data(start) : data(middle)], self.curvature.shared
+            self._log_scales[0] = self._join_log_scales(shared, 0)
+            scaled, values, log_jacobian = block.transform(z, self._log_scales[0], block.pull)
+            own_pull = own_pull - (self.curvature.coupling @ scaled).reshape(own_pull.shape)
+            self._assign(shared, values)
+            plain.append(values)
+        if own:
+            z = self.point[data(middle) :].reshape((data(subjects), data(sizes[1])))
+            self._log_scales[1] = self._join_log_scales(own, 1)
+            _, values, own_jacobian = self.curvature.own.transform(z, self._log_scales[1], own_pull)
+            log_jacobian = log_jacobian + own_jacobian
+            self._assign(own, values)
+            plain.append(values.ravel())
+
+        by_value = {model.rvs_to_values[rv]: value for rv, value in self.values.items()}
+        self.log_density = graph_replace(model.logp(), by_value) + log_jacobian
+        inputs = [self.point, *self.curvature.arrays]
+        self._plain = numpy_function(inputs, [pt.concatenate(plain)])
+        self._scales_at = numpy_function([self.point], self._log_scales)
+
+    def compile(self) -> NativeDensity:
+        return compile_density(self.point, self.curvature.arrays, self.log_density)
+
+    def plain(self, point: Array, curvature: Curvature) -> Array:
+        """A whitened point in the model's own unconstrained variables."""
+        return self._plain(point, *curvature.arrays)[0]
+
+    def flat(self, point: Array) -> Curvature:
+        """The curvature that changes nothing, with this point's hyperparameters as reference."""
+        shared, own = self._scales_at(point)
+        layout = self.layout
+
+        def block(log_scale: Array, *shape: int) -> Block:
+            identity = np.broadcast_to(np.eye(shape[-1]), (*shape, shape[-1]))
+            return Block(np.broadcast_to(log_scale, shape), np.zeros(shape), np.zeros(shape), identity)
+
+        coupling = np.zeros((layout.subjects * layout.own, layout.shared))
+        return Curvature(block(shared, layout.shared), block(own, layout.subjects, layout.own), coupling)
+
+    def measure(self, density: NativeDensity, plain: Array) -> tuple[Curvature, Array]:
+        """The curvature about a plain point, and that point in the coordinates it defines."""
+        flat, layout = self.flat(plain), self.layout
+        shared, own, across = _precision(density.with_leading(flat.arrays), plain, layout)
+        hyper, shared_at, own_at = layout.split(plain)
+
+        own_root = _root(own)
+        own_diagonal = np.diagonal(own_root, axis1=-2, axis2=-1)[..., None]
+        reach = np.linalg.solve(own_root.swapaxes(-1, -2), across)
+        shared_root = _root(shared - np.einsum("sij,sik->jk", reach, reach, optimize=True))
+        coupling = reach * own_diagonal
+        own_block = _factored(flat.own, own_root, own_at)
+        own_block = own_block._replace(pull=own_block.pull + coupling @ shared_at)
+        curvature = replace(
+            flat,
+            shared=_factored(flat.shared, shared_root, shared_at),
+            own=own_block,
+            coupling=coupling.reshape(flat.coupling.shape),
+        )
+        return curvature, np.concatenate([hyper, np.zeros(layout.size - layout.hyper)])
+
+    def _join_log_scales(self, group: list[Coefficients], lead: int) -> Tensor:
+        pieces = []
+        for each in group:
+            log_scale = graph_replace(each.log_scale, self.values, strict=False)
+            rows = each.shape[:lead] if log_scale.ndim == len(each.shape) else ()
+            spread = log_scale + data(np.zeros((*rows, *each.shape[lead:])))
+            pieces.append(spread.reshape((data(rows[0]), -1)) if rows else spread.ravel())
+        return pt.concatenate(pieces, axis=-1)
+
+    def _assign(self, group: list[Coefficients], values: Tensor) -> None:
+        start, lead = 0, values.ndim - 1
+        for each in group:
+            stop = start + prod(each.shape[lead:])
+            if len(each.shape) == lead:
+                piece = values[..., data(start)]
+            else:
+                piece = values[..., data(start) : data(stop)]
+            if len(each.shape) > lead + 1:
+                piece = piece.reshape([data(length) for length in each.shape])
+            self.values[each.variable] = piece
+            start = stop
+
+
+def _median(hyperparameter: Tensor) -> float:
+    (mean, _) = hyperparameter.owner.op.dist_params(hyperparameter.owner)
+    return float(numpy_function([], [mean])()[0].item())
+
+
+def _symbolic_curvature() -> Curvature:
+    shared = Block(pt.vector(), pt.vector(), pt.vector(), pt.matrix())
+    return Curvature(shared, Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3()), pt.matrix())
+
+
+def _precision(density: NativeDensity, point: Array, layout: Layout) -> tuple[Array, Array, Array]:
+    """Blocks of minus the Hessian, from differences of gradients.
+
+    Subjects do not interact, so one step moves the same coefficient of all of them.
+    """
+    step, base = 1e-5, density(point)[1]
+
+    def response_to(moved: Any) -> tuple[Array, Array, Array]:
+        nudged = point.copy()
+        nudged[moved] += step
+        return layout.split((base - density(nudged)[1]) / step)
+
+    shared, own = np.zeros((layout.shared,) * 2), np.zeros((layout.subjects, *(layout.own,) * 2))
+    across = np.zeros((layout.subjects, layout.own, layout.shared))
+    for i in range(layout.shared):
+        _, shared[:, i], across[..., i] = response_to(layout.hyper + i)
+    for i in range(layout.own):
+        own[..., i] = response_to(slice(layout.hyper + layout.shared + i, None, layout.own))[2]
+    return shared, own, across
+
+
+def _root(precision: Array) -> Array:
+    """The upper Cholesky factor, once no direction is left wider than under the hyperprior."""
+    values, vectors = np.linalg.eigh((precision + precision.swapaxes(-1, -2)) / 2)
+    clipped = (vectors * np.clip(values, 1, 1e12)[..., None, :]) @ vectors.swapaxes(-1, -2)
+    return np.linalg.cholesky(clipped, upper=True)
+
+
+def _factored(flat: Block, root: Array, mode: Array) -> Block:
+    diagonal = np.diagonal(root, axis1=-2, axis2=-1)
+    pull = diagonal * (root @ mode[..., None])[..., 0]
+    unmix = np.linalg.inv(root / diagonal[..., None])
+    return Block(flat.log_scale, np.maximum(diagonal**2 - 1, 0), pull, unmix)

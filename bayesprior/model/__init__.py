@@ -1,0 +1,1 @@
+"""Joining a task, an observer, noise and pooling into one model."""

@@ -1,0 +1,60 @@
+"""The model's random variables, with what a sampler needs to know of their scales."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayesprior.design import SUBJECT
+from bayesprior.graphs import Tensor, data
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """A variable that reaches the likelihood only as `variable · exp(log_scale)`."""
+
+    variable: Tensor
+    log_scale: Tensor
+    shape: tuple[int, ...]
+    per_subject: bool
+
+
+@dataclass(frozen=True)
+class PyMCLatents:
+    """Makes variables in the current `pm.Model`, each with the leading dimensions `dims`."""
+
+    dims: tuple[str, ...] = ()
+    hyperparameters: list[Tensor] = field(default_factory=list)
+    coefficients: list[Coefficients] = field(default_factory=list)
+
+    def over(self, *dims: str) -> "PyMCLatents":
+        return replace(self, dims=(*self.dims, *dims))
+
+    def log_scale(self, name: str, median: float, spread: float) -> Tensor:
+        log = pm.Normal(f"log_{name}", data(np.log(median)), spread, dims=self.dims or None)
+        pm.Deterministic(name, pt.exp(log), dims=self.dims or None)
+        self.hyperparameters.append(log)
+        return log[..., None]
+
+    def normal(self, name: str, log_scale: Tensor, size: int | None = None) -> Tensor:
+        dims = self._dims(name, size)
+        variable = pm.Normal(f"{name}_z", dims=dims or None)
+        self._register(variable, log_scale if size else log_scale[..., 0], dims)
+        return (variable if size else variable[..., None]) * pt.exp(log_scale)
+
+    def log_gamma(self, name: str, shape: float, size: int) -> Tensor:
+        dims = self._dims(name, size)
+        variable = pm.Gamma(f"{name}_weight", data(float(shape)), 1.0, dims=dims)
+        self._register(variable, pt.zeros(()), dims)
+        return pt.log(variable)
+
+    def _dims(self, name: str, size: int | None) -> tuple[str, ...]:
+        if size is None:
+            return self.dims
+        pm.modelcontext(None).add_coord(f"{name}_basis", range(size))
+        return (*self.dims, f"{name}_basis")
+
+    def _register(self, variable: Tensor, log_scale: Tensor, dims: tuple[str, ...]) -> None:
+        shape = tuple(len(pm.modelcontext(None).coords[dim]) for dim in dims)
+        self.coefficients.append(Coefficients(variable, log_scale, shape, SUBJECT in dims))

@@ -1,0 +1,103 @@
+"""The description of a model: the one value behind a TOML file, the printout and a saved fit."""
+
+import re
+import textwrap
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+
+from bayesprior import trials as table
+from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor, Pooling
+from bayesprior.errors import InputError
+from bayesprior.graphs import Array
+from bayesprior.model.pooling import describe_pooling
+from bayesprior.noise import Noise
+from bayesprior.noise.responses import Responses
+from bayesprior.observers import Bayesian, Observer
+from bayesprior.parts import Parsed, part
+from bayesprior.scope import Scope
+from bayesprior.tasks import Task
+
+_TAKEN = {"chain", "draw", "trial", "theta", "prior", "sigma", "response", "bias", "gain"}
+_TAKEN |= {"amplitude", "lengthscale", "lapse_rate", "sample", SUBJECT, CONDITION, TIME}
+
+
+@part
+class ModelSpec:
+    task: Annotated[Task, Parsed()]
+    observer: Annotated[Observer, Parsed()] = Bayesian()
+    noise: Annotated[Noise, Parsed()] = Noise()
+    response: str = "response"
+    subject: str | None = None
+    condition: str | None = None
+    sequence: str | None = None
+    drift: str | None = None
+    pooling: Pooling = "partial"
+
+    def __post_init__(self) -> None:
+        roles = [name for name in (self.response, self.subject, self.condition, self.drift) if name]
+        if len(set(roles)) < len(roles):
+            raise InputError(
+                f"response, subject, condition and drift must be different columns, not {roles}."
+            )
+
+    def in_words(self) -> dict[str, str]:
+        lines = {
+            "Task": self.task.describe(),
+            "Observer": self.observer.describe(),
+            "Response": f"column {self.response!r}",
+            "Noise": self.noise.describe(),
+            "Pooling": describe_pooling(self.subject, self.condition, self.drift, self.pooling),
+            "Sequence": self.sequence and f"trials share one θ within {self.sequence!r}",
+        }
+        return {name: f"{text}." for name, text in lines.items() if text}
+
+    def __str__(self) -> str:
+        return "\n".join(
+            textwrap.fill(text, 100, initial_indent=f"{name:<10}", subsequent_indent=" " * 10)
+            for name, text in self.in_words().items()
+        )
+
+    def design(self, trials: pd.DataFrame) -> Design:
+        """Check the stimuli and labels, and fix the grid and the factors. Reads no response."""
+        axis, factors = self.task.axis(trials), self._factors(trials)
+        if self.sequence:
+            table.labels(trials, self.sequence)
+        codes = {f.dim: f.codes(trials) for f in factors if f.dim in (SUBJECT, CONDITION)}
+        crossed = len(codes) == 2 and pd.DataFrame(codes).drop_duplicates()[SUBJECT].duplicated().any()
+        return Design(axis, tuple(factors), self.pooling, bool(crossed))
+
+    def read_responses(self, trials: pd.DataFrame, design: Design) -> Array:
+        return self.noise.read(trials, self.response, self.task, design.axis)
+
+    def forward(
+        self, design: Design, trials: pd.DataFrame, rows: Array | None = None
+    ) -> tuple[Responses, Scope]:
+        """The graph from the parameters, whose slots the scope holds, to the responses in `rows`."""
+        scope = Scope(design, trials, np.arange(len(trials)) if rows is None else rows)
+        estimates = self.observer.estimates(self.task, scope)
+        return self.noise.responses(estimates, self.task, scope), scope
+
+    def _factors(self, trials: pd.DataFrame) -> list[Factor]:
+        factors = []
+        if self.subject:
+            factors.append(Factor.of_labels(SUBJECT, self.subject, trials))
+        if self.pooling == "complete":
+            factors.clear()
+        if self.condition:
+            factors.append(Factor.of_labels(CONDITION, self.condition, trials))
+        if self.drift:
+            factors.append(Factor.of_time(self.drift, trials))
+        for factor in factors:
+            if len(factor.levels) == 1:
+                setting = "drift" if factor.dim == TIME else factor.dim
+                raise InputError(
+                    f"Column {factor.column!r} has the one value {factor.levels[0]!r}, so it cannot "
+                    f"serve as {setting}. Leave {setting} out of the model, or name another column."
+                )
+        for column in (self.noise.by,):
+            if column and column not in [factor.column for factor in factors]:
+                dim = re.sub(r"\W+", "_", column)
+                factors.append(Factor.of_labels(dim + "_level" * (dim in _TAKEN), column, trials))
+        return factors

@@ -1,0 +1,71 @@
+"""Shapes of response noise. Each is symmetric and has an SD of 1, so that σ is always an SD."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import pytensor.tensor as pt
+
+from bayesprior.graphs import Array, Tensor
+from bayesprior.parts import Choice, part
+
+_LOG_ROOT_2PI = np.log(2 * np.pi) / 2
+
+
+class Family(Choice, ABC):
+    @abstractmethod
+    def log_density(self, z: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def log_cdf(self, z: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array: ...
+
+    def describe(self) -> str:
+        return type(self).__name__
+
+
+@part
+class Gaussian(Family):
+    kind = "gaussian"
+
+    def log_density(self, z: Tensor) -> Tensor:
+        return -0.5 * z**2 - _LOG_ROOT_2PI
+
+    def log_cdf(self, z: Tensor) -> Tensor:
+        near, far = pt.maximum(z, -25), pt.minimum(z, -25)  # erfc underflows not far beyond
+        tail = self.log_density(far) - pt.log(-far - 1 / far)
+        return pt.switch(z > -25, pt.log(pt.erfc(-near / np.sqrt(2)) / 2 + 1e-300), tail)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        return rng.normal(size=shape)
+
+
+@part
+class Laplace(Family):
+    kind = "laplace"
+
+    def log_density(self, z: Tensor) -> Tensor:
+        return -np.sqrt(2) * pt.abs(z) - np.log(2) / 2
+
+    def log_cdf(self, z: Tensor) -> Tensor:
+        log_tail = -np.sqrt(2) * pt.abs(z) - np.log(2)
+        return pt.switch(z < 0, log_tail, pt.log1p(-pt.exp(log_tail)))
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        return rng.laplace(scale=np.sqrt(0.5), size=shape)
+
+
+@part
+class Logistic(Family):
+    kind = "logistic"
+    _RATE = np.pi / np.sqrt(3)
+
+    def log_density(self, z: Tensor) -> Tensor:
+        return np.log(self._RATE) - self._RATE * z + 2 * self.log_cdf(z)
+
+    def log_cdf(self, z: Tensor) -> Tensor:
+        return -pt.softplus(-self._RATE * z)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        return rng.logistic(scale=1 / self._RATE, size=shape)

@@ -1,0 +1,87 @@
+"""Unknown quantities of a subject, each with its hyperprior."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pytensor.tensor as pt
+from scipy.special import logit
+
+from bayesprior.graphs import Tensor, data
+
+
+class Latents(Protocol):
+    """Makes a model's random variables. Results may have a leading axis for subjects."""
+
+    def log_scale(self, name: str, median: float, spread: float) -> Tensor:
+        """The log of a log-normal hyperparameter, with a last axis of length 1."""
+
+    def normal(self, name: str, log_scale: Tensor, size: int | None = None) -> Tensor:
+        """Normal coefficients about 0; one, if no size is given."""
+
+    def log_gamma(self, name: str, shape: float, size: int) -> Tensor:
+        """Logs of independent Gamma(shape, 1) variables."""
+
+
+class Unknown(ABC):
+    """A quantity written as a function of unconstrained coefficients, so that it can be pooled.
+
+    Subjects, conditions and time each add a normal effect to the population's coefficients.
+    """
+
+    name: str
+    size: int | None = None  # the number of coefficients, where there is more than one
+    by: str | None = None  # a column with one value for each of its levels
+    on_grid = False  # whether the value is a mass for each cell of the axis
+
+    @abstractmethod
+    def population(self, latents: Latents) -> Tensor:
+        """The coefficients of the typical subject."""
+
+    def effect_log_scale(self, latents: Latents) -> Tensor:
+        """The log SD of each coefficient of an effect whose spread is 1."""
+        return pt.zeros(1)
+
+    @abstractmethod
+    def value(self, coefficients: Tensor) -> Tensor:
+        """The quantity itself. Coefficients are on the last axis."""
+
+
+@dataclass(frozen=True)
+class Parameter(Unknown):
+    """A number, `link(x)` with x normal. Make one with `real`, `positive` or `fraction`."""
+
+    name: str
+    centre: float
+    spread: float
+    link: Callable[[Tensor], Tensor]
+    by: str | None = None
+
+    @classmethod
+    def real(cls, name: str, centre: float, spread: float) -> "Parameter":
+        """Normal(centre, spread)."""
+        return cls(name, 0.0, 1.0, lambda x: data(float(centre)) + data(float(spread)) * x)
+
+    @classmethod
+    def positive(
+        cls, name: str, median: float, spread: float, floor: float = 0.0, by: str | None = None
+    ) -> "Parameter":
+        """floor + LogNormal(log median, spread)."""
+        return cls(name, np.log(median), spread, lambda x: data(float(floor)) + pt.exp(x), by)
+
+    @classmethod
+    def fraction(cls, name: str, median: float, spread: float) -> "Parameter":
+        """Between 0 and 1, with a Normal(logit median, spread) logit."""
+        return cls(name, logit(median), spread, pt.sigmoid)
+
+    def population(self, latents: Latents) -> Tensor:
+        deviation = latents.normal(self.name, pt.as_tensor([np.log(self.spread)]))
+        return data(float(self.centre)) + deviation
+
+    def effect_log_scale(self, latents: Latents) -> Tensor:
+        return pt.as_tensor([np.log(min(self.spread, 1.0))])
+
+    def value(self, coefficients: Tensor) -> Tensor:
+        return self.link(coefficients[..., 0])

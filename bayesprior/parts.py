@@ -1,0 +1,130 @@
+"""Immutable, validated values, and the plain records that stand for them in files."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import pydantic
+from pydantic_core import core_schema
+
+from bayesprior.errors import InputError, suggest
+
+USER_CODE = "user_code"
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+def part[T](cls: type[T]) -> type[T]:
+    """Class decorator: a frozen dataclass whose fields are validated when it is made."""
+    config = pydantic.ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+    made: Any = pydantic.dataclasses.dataclass(cls, frozen=True, config=config)
+    validate = made.__init__
+
+    @functools.wraps(validate)
+    def initialise(self: T, *args: Any, **kwargs: Any) -> None:
+        try:
+            validate(self, *args, **kwargs)
+        except pydantic.ValidationError as error:
+            raise InputError(_explain(error, made)) from None
+
+    made.__init__ = initialise
+    return made
+
+
+def _explain(error: pydantic.ValidationError, cls: Any) -> str:
+    names = [field.name for field in dataclasses.fields(cls)]
+    problems = error.errors()
+    # A misspelt setting also shows up as a missing one, and the spelling is the cause.
+    first = min(problems, key=lambda problem: problem["type"] != "unexpected_keyword_argument")
+    where = first["loc"][0] if first["loc"] else ""
+    name = names[where] if isinstance(where, int) and where < len(names) else where
+    if first["type"] == "unexpected_keyword_argument":
+        return f"{cls.__name__} has no setting {name!r}. {suggest(name, names)}"
+    if first["type"] == "missing":
+        return f"{cls.__name__} needs the setting {name!r}."
+    if first["type"] == "value_error":
+        return str(first["ctx"]["error"])
+    reasons = dict.fromkeys(each["msg"] for each in problems if each["loc"][:1] == (where,))
+    return f"{cls.__name__} cannot take {name}={first['input']!r}. {', or '.join(reasons)}."
+
+
+class Choice:
+    """A kind of part, such as a task or a loss. Built-in ones can be named by their `kind`."""
+
+    kind: ClassVar[str] = ""
+
+    @classmethod
+    def parse(cls, value: Any) -> Self:
+        """The part that an object, a name or a table with a `kind` stands for."""
+        if isinstance(value, cls):
+            return value
+        if not isinstance(value, str | Mapping):
+            return cls.wrap(value)
+        settings = {"kind": value} if isinstance(value, str) else dict(value)
+        kind = settings.pop("kind", None)
+        kinds = {each.kind: each for each in _descendants(cls) if each.kind and _built_in(each)}
+        if kind not in kinds:
+            raise InputError(
+                f"There is no {cls.__name__.lower()} of kind {kind!r}. {suggest(kind, kinds)}"
+            )
+        return kinds[kind](**settings)
+
+    @classmethod
+    def wrap(cls, value: Any) -> Any:
+        """Make a part of something that is not one, such as a function."""
+        raise InputError(f"{value!r} is not a {cls.__name__.lower()}, nor the name of one.")
+
+    def describe(self) -> str:
+        """This part in words, hyperpriors included."""
+        return repr(self)
+
+
+class Parsed:
+    """Field annotation: `Annotated[Loss, Parsed()]` takes whatever `Loss.parse` does."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(source.parse)
+
+
+def _descendants(cls: type) -> Iterator[Any]:
+    for child in cls.__subclasses__():
+        yield child
+        yield from _descendants(child)
+
+
+def _built_in(cls: type) -> bool:
+    return cls.__module__.startswith("bayesprior.")
+
+
+def to_record(value: Any) -> Any:
+    """Plain JSON data for a part. Of a user's code it keeps the name alone."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, tuple | list):
+        return [to_record(item) for item in value]
+    if dataclasses.is_dataclass(value) and _built_in(type(value)):
+        kind = {"kind": value.kind} if isinstance(value, Choice) else {}
+        return kind | {f.name: to_record(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    return {USER_CODE: getattr(value, "__name__", type(value).__name__)}
+
+
+def user_code_in(record: Any) -> dict[str, str]:
+    """The settings of a record that hold a user's code, each with that code's name."""
+    found: dict[str, str] = {}
+    for setting, value in record.items() if isinstance(record, dict) else ():
+        found |= {setting: value[USER_CODE]} if _is_user_code(value) else user_code_in(value)
+    return found
+
+
+def with_user_code(record: Any, code: Mapping[str, Any]) -> Any:
+    """The record with a user's code back in the settings that held it."""
+    if not isinstance(record, dict):
+        return record
+    return {
+        setting: code[setting] if _is_user_code(value) else with_user_code(value, code)
+        for setting, value in record.items()
+    }
+
+
+def _is_user_code(value: Any) -> bool:
+    return isinstance(value, dict) and USER_CODE in value

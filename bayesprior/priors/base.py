@@ -1,0 +1,27 @@
+"""What every family of priors provides."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from bayesprior.grid import Axis
+from bayesprior.parameters import Unknown
+from bayesprior.parts import Choice
+
+
+class GridPrior(Unknown):
+    """The subject's prior as unnormalised mass in each cell of an axis."""
+
+    name = "prior"
+    on_grid = True
+
+
+class Prior(Choice, ABC):
+    @abstractmethod
+    def on(self, axis: Axis, usual_family: str) -> GridPrior:
+        """This family on an axis. `usual_family` is the task's parametric one."""
+
+    @classmethod
+    def wrap(cls, value: Any) -> "Prior":
+        from bayesprior.priors.fixed import as_fixed  # which is itself a Prior
+
+        return as_fixed(value)

@@ -1,0 +1,109 @@
+"""Priors that are given, not inferred."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from scipy import stats
+
+from bayesprior.errors import InputError
+from bayesprior.graphs import Array, Tensor, data
+from bayesprior.grid import Axis
+from bayesprior.parameters import Latents
+from bayesprior.parts import part
+from bayesprior.priors.base import GridPrior, Prior
+
+
+class Fixed(Prior):
+    @abstractmethod
+    def unnormalised_mass(self, axis: Axis) -> Array: ...
+
+    def mass(self, axis: Axis) -> Array:
+        """The mass in each cell, summing to 1 over the window."""
+        mass = np.asarray(self.unnormalised_mass(axis), dtype=float)
+        if not np.isfinite(mass).all() or (mass < 0).any():
+            raise InputError(f"The prior, {self.describe()}, is negative or not finite on the grid.")
+        if mass[axis.window].sum() == 0:
+            raise InputError(
+                f"The prior, {self.describe()}, has no mass between {axis.low:.4g} and "
+                f"{axis.high:.4g}, where the trials lie. Check its units."
+            )
+        return mass / mass[axis.window].sum()
+
+    def on(self, axis: Axis, usual_family: str) -> GridPrior:
+        return _Known(self.mass(axis))
+
+
+@part
+class Distribution(Fixed):
+    """A continuous SciPy distribution by name: `Distribution("beta", (2, 2))`."""
+
+    kind = "distribution"
+    name: str
+    shapes: tuple[float, ...] = ()
+    loc: float = 0.0
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        family = getattr(stats, self.name, None)
+        if not isinstance(family, stats.rv_continuous):
+            raise InputError(f"scipy.stats has no continuous distribution called {self.name!r}.")
+        if len(self.shapes) != family.numargs:
+            raise InputError(f"{self.name} takes {family.numargs} shapes: {family.shapes}.")
+
+    def describe(self) -> str:
+        settings = [*(f"{s:g}" for s in self.shapes), f"loc={self.loc:g}", f"scale={self.scale:g}"]
+        return f"fixed at {self.name}({', '.join(settings)})"
+
+    def unnormalised_mass(self, axis: Axis) -> Array:
+        frozen = getattr(stats, self.name)(*self.shapes, loc=self.loc, scale=self.scale)
+        # Each tail is accurate from its own side only.
+        from_below, from_above = np.diff(frozen.cdf(axis.edges)), -np.diff(frozen.sf(axis.edges))
+        return np.maximum(np.where(axis.theta < frozen.median(), from_below, from_above), 0)
+
+
+@part
+class Density(Fixed):
+    """The user's function from an array of θ to a density, which need not be normalised."""
+
+    kind = "density"
+    prior: Callable[[Array], Array]
+
+    def describe(self) -> str:
+        return f"fixed at the density {getattr(self.prior, '__name__', 'given')}"
+
+    def unnormalised_mass(self, axis: Axis) -> Array:
+        return self.prior(axis.theta) * axis.widths
+
+
+def as_fixed(value: Any) -> Fixed:
+    """A fixed prior from a frozen SciPy distribution, anything with a `pdf`, or a function."""
+    if isinstance(value, Fixed):
+        return value
+    family = getattr(value, "dist", None)
+    if isinstance(family, stats.rv_continuous) and hasattr(stats, family.name):
+        shapes = (family.shapes or "").replace(",", " ").split()
+        given = dict(zip([*shapes, "loc", "scale"], value.args, strict=False)) | value.kwds
+        return Distribution(family.name, tuple(given.pop(name) for name in shapes), **given)
+    density = getattr(value, "pdf", value)
+    if not callable(density):
+        raise InputError(
+            f"{value!r:.60} is not a prior. Give a frozen continuous SciPy distribution, such as "
+            "scipy.stats.beta(2, 2), or a function from θ to a density."
+        )
+    return Density(density)
+
+
+@dataclass(frozen=True)
+class _Known(GridPrior):
+    mass: Array
+    size = 0
+
+    def population(self, latents: Latents) -> Tensor:
+        return pt.zeros(1)
+
+    def value(self, coefficients: Tensor) -> Tensor:
+        return data(self.mass) + coefficients

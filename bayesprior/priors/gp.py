@@ -1,0 +1,70 @@
+"""The logistic Gaussian process."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pytensor.tensor as pt
+from pydantic import Field, PositiveFloat
+
+from bayesprior.graphs import Array, Tensor, data
+from bayesprior.grid import MARGIN, Axis
+from bayesprior.parameters import Latents
+from bayesprior.parts import part
+from bayesprior.priors.base import GridPrior, Prior
+
+AMPLITUDE_SPREAD = 0.7
+LENGTHSCALE_SPREAD = 0.5
+
+
+@part
+class GP(Prior):
+    """The log of the prior is a Matérn 5/2 process, with amplitude and lengthscale inferred.
+
+    amplitude: the median of its hyperprior, in log density.
+    lengthscale: the median of its hyperprior, as a fraction of the window.
+    size: the number of basis functions. The finest has a wavelength of 3 / size windows.
+    """
+
+    kind = "gp"
+    amplitude: PositiveFloat = 1.5
+    lengthscale: PositiveFloat = 0.2
+    size: Annotated[int, Field(ge=4, le=200)] = 24
+
+    def describe(self) -> str:
+        return (
+            f"a logistic Gaussian process (Matérn 5/2, {self.size} basis functions) with "
+            f"amplitude ~ LogNormal(log {self.amplitude:g}, {AMPLITUDE_SPREAD}) and "
+            f"lengthscale ~ LogNormal(log {self.lengthscale:g}, {LENGTHSCALE_SPREAD}) windows"
+        )
+
+    def on(self, axis: Axis, usual_family: str) -> GridPrior:
+        # Cosines over the window and its margins. The constant is left out: normalising undoes it.
+        length = 1 + 2 * MARGIN
+        frequency = np.arange(1, self.size + 1) * np.pi / length
+        basis = np.sqrt(2 / length) * np.cos(np.outer(frequency, axis.squeezed + MARGIN))
+        return _Process(self, frequency, basis, self.size)
+
+
+@dataclass(frozen=True)
+class _Process(GridPrior):
+    settings: GP
+    frequency: Array
+    basis: Array
+    size: int
+
+    def population(self, latents: Latents) -> Tensor:
+        amplitude = latents.log_scale("amplitude", self.settings.amplitude, AMPLITUDE_SPREAD)
+        return latents.normal("prior", amplitude + self._spectrum(latents, "lengthscale"), self.size)
+
+    def effect_log_scale(self, latents: Latents) -> Tensor:
+        return self._spectrum(latents, "effect_lengthscale")
+
+    def value(self, coefficients: Tensor) -> Tensor:
+        return pt.exp(coefficients @ data(self.basis))
+
+    def _spectrum(self, latents: Latents, name: str) -> Tensor:
+        """Half the log of the Matérn 5/2 spectral density."""
+        log_length = latents.log_scale(name, self.settings.lengthscale, LENGTHSCALE_SPREAD)
+        roll_off = pt.log1p(pt.exp(2 * log_length) * data(self.frequency**2 / 5))
+        return (np.log(16 / 3 / np.sqrt(5)) + log_length - 3 * roll_off) / 2

@@ -1,0 +1,72 @@
+"""Two-parameter families."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pytensor.tensor as pt
+
+from bayesprior.errors import InputError
+from bayesprior.graphs import Tensor, data
+from bayesprior.grid import Axis
+from bayesprior.parameters import Latents
+from bayesprior.parts import part
+from bayesprior.priors.base import GridPrior, Prior
+
+
+def _beta(axis: Axis, place: Tensor, width: Tensor) -> Tensor:
+    a, b = 3 * pt.exp(place / 2 - 1.5 * width), 3 * pt.exp(-place / 2 - 1.5 * width)
+    return (a - 1) * data(np.log(axis.theta)) + (b - 1) * data(np.log1p(-axis.theta))
+
+
+def _gamma(axis: Axis, place: Tensor, width: Tensor) -> Tensor:
+    shape, theta = 4 * pt.exp(-1.5 * width), axis.theta / axis.middle
+    return (shape - 1) * data(np.log(theta)) - shape * pt.exp(-place) * data(theta)
+
+
+def _normal(axis: Axis, place: Tensor, width: Tensor) -> Tensor:
+    """Normal in θ on a line, and in log θ on a log axis."""
+    z = (data(axis.position - 0.5) - place / 2) / (0.25 * pt.exp(width))
+    return -(z**2) / 2 - data(np.log(axis.widths))
+
+
+# Each takes two standard normal coefficients to a log density, and has a range of θ.
+_FAMILIES = {"beta": (_beta, 0, 1), "gamma": (_gamma, 0, np.inf), "normal": (_normal, -np.inf, np.inf)}
+
+
+@part
+class Parametric(Prior):
+    """A family with a location and a width, both inferred. By default, the task's usual one."""
+
+    kind = "parametric"
+    family: Literal["beta", "gamma", "normal"] | None = None
+
+    def describe(self) -> str:
+        family = f"a {self.family} distribution" if self.family else "of the task's usual family"
+        return f"{family}, with broad normal hyperpriors on its location and log width"
+
+    def on(self, axis: Axis, usual_family: str) -> GridPrior:
+        name = self.family or usual_family
+        log_density, low, high = _FAMILIES[name]
+        if axis.theta[0] <= low or axis.theta[-1] >= high:
+            raise InputError(
+                f"A {name} prior needs θ between {low} and {high}, but the grid runs from "
+                f"{axis.edges[0]:.3g} to {axis.edges[-1]:.3g}. Choose another family."
+            )
+        return _Family(axis, log_density)
+
+
+@dataclass(frozen=True)
+class _Family(GridPrior):
+    axis: Axis
+    log_density: Callable[[Axis, Tensor, Tensor], Tensor]
+    size = 2
+
+    def population(self, latents: Latents) -> Tensor:
+        return latents.normal("prior", pt.zeros(1), self.size)
+
+    def value(self, coefficients: Tensor) -> Tensor:
+        place, width = coefficients[..., 0, None], coefficients[..., 1, None]
+        log_mass = self.log_density(self.axis, place, width) + data(np.log(self.axis.widths))
+        return pt.special.softmax(log_mass, axis=-1)

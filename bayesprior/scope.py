@@ -1,0 +1,77 @@
+"""What a part sees while it adds its formula to the graph: the trials and their parameters."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pytensor.tensor as pt
+
+from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor
+from bayesprior.errors import InputError
+from bayesprior.graphs import Array, Tensor, data
+from bayesprior.grid import Axis
+from bayesprior.parameters import Unknown
+
+
+def distinct(*columns: Array) -> tuple[Array, Array]:
+    """The first row of each distinct combination of values, and each row's combination."""
+    _, first, which = np.unique(
+        np.column_stack(columns), axis=0, return_index=True, return_inverse=True
+    )
+    return first, which
+
+
+@dataclass(frozen=True)
+class Slot:
+    """An input of the graph: an unknown's value in each combination of levels that trials use.
+
+    An unknown that varies over no factor has no axis for them.
+    """
+
+    unknown: Unknown
+    factors: tuple[Factor, ...]
+    levels: dict[str, Array]  # by dim: the level of each combination
+    index: Array  # the combination of each trial
+    values: Tensor
+
+    def at(self, trials: Array | slice = slice(None)) -> Tensor:
+        """The value for each of these trials, or the one value that they share."""
+        return self.values[data(self.index[trials])] if self.factors else self.values
+
+
+@dataclass
+class Scope:
+    """`trials` is the whole history, in order; the graph covers the positions in `rows`."""
+
+    design: Design
+    trials: pd.DataFrame
+    rows: Array
+    slots: dict[str, Slot] = field(default_factory=dict)
+
+    @property
+    def axis(self) -> Axis:
+        return self.design.axis
+
+    @property
+    def current(self) -> pd.DataFrame:
+        return self.trials.iloc[self.rows]
+
+    def cell(self, by: str | None = None) -> Array:
+        """A number that trials share just when they share a subject, condition, time and `by`."""
+        return self._combinations(self.design.varying((SUBJECT, CONDITION, TIME), by))[1]
+
+    def slot(self, unknown: Unknown) -> Slot:
+        """Declare an unknown. It is pooled, fitted, saved and reported with no more ado."""
+        if unknown.name in self.slots:
+            raise InputError(f"Two parts of the model have a parameter called {unknown.name!r}.")
+        dims = (SUBJECT, CONDITION, TIME) if unknown.name == "prior" else (SUBJECT, CONDITION)
+        factors = self.design.varying(dims, unknown.by)
+        levels, index = self._combinations(factors)
+        values = pt.tensor(unknown.name, shape=(None,) * (bool(factors) + unknown.on_grid))
+        self.slots[unknown.name] = Slot(unknown, factors, levels, index, values)
+        return self.slots[unknown.name]
+
+    def _combinations(self, factors: tuple[Factor, ...]) -> tuple[dict[str, Array], Array]:
+        codes = {factor.dim: factor.codes(self.current) for factor in factors}
+        first, index = distinct(np.zeros(len(self.rows), dtype=int), *codes.values())
+        return {dim: each[first] for dim, each in codes.items()}, index

@@ -1,0 +1,55 @@
+"""k successes in n tries."""
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+
+from bayesprior import trials as table
+from bayesprior.graphs import Array
+from bayesprior.grid import Span
+from bayesprior.parts import part
+from bayesprior.tasks.recorded import ColumnTask
+
+
+@part
+class Binomial(ColumnTask):
+    """The subject saw `k` successes in `n` tries, and judges the chance θ of a success."""
+
+    kind = "binomial"
+    support = (0.0, 1.0)
+    usual_family = "beta"
+    quantity = "probability θ"
+
+    n: str | PositiveInt = "n"
+    k: str = "k"
+
+    def describe(self) -> str:
+        return f"{self.k!r} successes in {self.n!r} tries, each with chance θ"
+
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        n, k = table.counts(trials, self.n), table.counts(trials, self.k)
+        remedy = "There cannot be more successes than tries. Are the two columns swapped?"
+        table.refuse(trials, self.k, k > n, f"is greater than {self.n!r}", remedy)
+        return np.column_stack([n, k])
+
+    def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
+        n, k = stimuli.T[:, :, None]
+        return k * np.log(theta) + (n - k) * np.log1p(-theta)
+
+    def extent(self, stimuli: Array, sds: float) -> Span:
+        return self.support
+
+    def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
+        if not isinstance(self.n, str):
+            return pd.DataFrame({self.k: rng.integers(0, self.n + 1, size)})
+        n = rng.integers(1, 41, size)
+        return pd.DataFrame({self.n: n, self.k: rng.integers(0, n + 1)})
+
+    def caveats(self, trials: pd.DataFrame) -> list[str]:
+        most = int(self.stimuli(trials)[:, 0].max())
+        if most > 12:
+            return []
+        return [
+            f"With at most {most} tries a trial, responses depend on the prior's first "
+            f"{most + 1} moments at best. Report those; finer shape comes from the hyperprior."
+        ]

@@ -1,0 +1,43 @@
+"""An observation with Gaussian error of known size."""
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat
+
+from bayesprior import trials as table
+from bayesprior.graphs import Array
+from bayesprior.grid import Span
+from bayesprior.parts import part
+from bayesprior.tasks.recorded import ColumnTask
+
+
+@part
+class Gaussian(ColumnTask):
+    """The subject saw `observation`, knows that it is θ plus an error of SD `sd`, and judges θ."""
+
+    kind = "gaussian"
+
+    observation: str = "observation"
+    sd: str | PositiveFloat = "sd"
+
+    def describe(self) -> str:
+        return f"{self.observation!r} is θ plus Gaussian error with an SD of {self.sd!r}"
+
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        observation, sd = table.numbers(trials, self.observation), table.positive(trials, self.sd)
+        return np.column_stack([observation, sd])
+
+    def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
+        observation, sd = stimuli.T[:, :, None]
+        return -0.5 * ((theta - observation) / sd) ** 2
+
+    def extent(self, stimuli: Array, sds: float) -> Span:
+        observation, sd = stimuli.T
+        low = (observation - sds * sd).min()
+        return (max(low, sd.min() / 1000) if self.grid.log else low), (observation + sds * sd).max()
+
+    def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
+        if not isinstance(self.sd, str):
+            return pd.DataFrame({self.observation: self.sd * rng.uniform(-4, 4, size)})
+        observation = rng.uniform(-3, 3, size).round(2)
+        return pd.DataFrame({self.observation: observation, self.sd: rng.choice([0.5, 1.0], size)})

@@ -1,0 +1,47 @@
+"""A count of events."""
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat
+
+from bayesprior import trials as table
+from bayesprior.graphs import Array
+from bayesprior.grid import Span
+from bayesprior.parts import part
+from bayesprior.tasks.recorded import ColumnTask
+
+
+@part
+class Poisson(ColumnTask):
+    """The subject saw `count` events in a time `exposure`, and judges their rate θ."""
+
+    kind = "poisson"
+    support = (0.0, np.inf)
+    usual_family = "gamma"
+    quantity = "rate θ"
+
+    count: str = "count"
+    exposure: str | PositiveFloat = 1.0
+
+    def describe(self) -> str:
+        return f"{self.count!r} events at rate θ, in an exposure of {self.exposure!r}"
+
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        count, exposure = table.counts(trials, self.count), table.positive(trials, self.exposure)
+        return np.column_stack([count, exposure])
+
+    def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
+        count, exposure = stimuli.T[:, :, None]
+        return count * np.log(theta) - exposure * theta
+
+    def extent(self, stimuli: Array, sds: float) -> Span:
+        count, exposure = stimuli.T
+        high = ((np.sqrt(count + 1) + sds / 2) ** 2 / exposure).max()  # √count has an SD of ½
+        return (high * 1e-6 if self.grid.log and sds > 1 else 0.0), high
+
+    def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
+        rate = rng.uniform(1, 15, size)
+        if not isinstance(self.exposure, str):
+            return pd.DataFrame({self.count: rng.poisson(rate * self.exposure)})
+        exposure = rng.choice([0.5, 1.0, 2.0], size)
+        return pd.DataFrame({self.count: rng.poisson(rate * exposure), self.exposure: exposure})

@@ -1,0 +1,102 @@
+"""Tasks in which the experimenter knows exactly what the subject observed."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesprior.beliefs import RecordedBeliefs, scale_rows
+from bayesprior.errors import InputError
+from bayesprior.estimates import Estimates
+from bayesprior.graphs import Array, data
+from bayesprior.grid import Axis, Span, lay_out
+from bayesprior.scope import Scope, Slot, distinct
+from bayesprior.tasks.base import Evidence, Task
+from bayesprior.trials import name_rows
+
+# At the finest, half a cell is well under the floor on σ, so no likelihood needs more.
+GRID_SIZES = (100, 150, 200, 300, 500, 1000)
+CELLS_PER_SD = 1.5
+
+
+class RecordedTask(Task):
+    @abstractmethod
+    def rows(self, trials: pd.DataFrame, theta: Array) -> tuple[Array, Array]:
+        """The distinct log-likelihoods over θ, and which of them each trial has."""
+
+    @abstractmethod
+    def window_and_reach(self, trials: pd.DataFrame) -> tuple[Span, Span]:
+        """The range of θ to report on, and the wider one that beliefs can reach."""
+
+    def axis(self, trials: pd.DataFrame) -> Axis:
+        window, reach = self.window_and_reach(trials)
+        for size in (self.grid.size,) if self.grid.size else GRID_SIZES:
+            axis = lay_out(self.grid, window, size, reach, self.support)
+            likelihood = np.exp(self._checked_rows(trials, axis)[0])
+            likelihood /= likelihood.sum(axis=1, keepdims=True)
+            cell = np.arange(axis.cells)
+            if (likelihood @ cell**2 - (likelihood @ cell) ** 2).min() >= CELLS_PER_SD**2:
+                break
+        return axis
+
+    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+        rows, which = self._checked_rows(trials, axis)
+        return axis.theta[rows.argmax(axis=1)][which]
+
+    def evidence(self, scope: Scope) -> Evidence:
+        rows, stimulus = self._checked_rows(scope.current, scope.axis)
+        trial, row_of_trial = distinct(scope.cell(), stimulus)
+        return _Recorded(scope.axis, rows, stimulus[trial], trial, row_of_trial)
+
+    def _checked_rows(self, trials: pd.DataFrame, axis: Axis) -> tuple[Array, Array]:
+        rows, which = self.rows(trials, axis.theta)
+        impossible = np.flatnonzero(~np.isfinite(rows.max(axis=1))[which])
+        if impossible.size:
+            raise InputError(
+                f"The observation in {name_rows(impossible)} is impossible for every θ from "
+                f"{axis.edges[0]:.4g} to {axis.edges[-1]:.4g}, or its log-likelihood is not a "
+                "number. Correct or drop those rows, or widen the grid's window."
+            )
+        return scale_rows(rows), which
+
+
+class ColumnTask(RecordedTask):
+    """A recorded task whose stimulus is a few numbers, read from columns."""
+
+    @abstractmethod
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        """The checked numbers that describe each trial: trials × columns."""
+
+    @abstractmethod
+    def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
+        """log p(stimulus | θ) up to a constant for each stimulus: stimuli × θ."""
+
+    @abstractmethod
+    def extent(self, stimuli: Array, sds: float) -> Span:
+        """The range of θ that lies within `sds` likelihood SDs of some stimulus."""
+
+    def rows(self, trials: pd.DataFrame, theta: Array) -> tuple[Array, Array]:
+        stimuli = self.stimuli(trials)
+        first, which = distinct(stimuli)
+        return self.log_likelihood_of(stimuli[first], theta), which
+
+    def window_and_reach(self, trials: pd.DataFrame) -> tuple[Span, Span]:
+        stimuli = self.stimuli(trials)
+        window = self.grid.window or self.extent(stimuli, 1.0)
+        return window, self.extent(stimuli, 1.0 + self.grid.padding)
+
+
+@dataclass(frozen=True)
+class _Recorded(Evidence):
+    axis: Axis
+    log_likelihood: Array
+    stimulus: Array
+    trial: Array
+    row_of_trial: Array
+
+    def beliefs(self, prior: Slot) -> RecordedBeliefs:
+        return RecordedBeliefs(self.axis, self.log_likelihood, self.stimulus, prior, self.trial)
+
+    def on_trials(self, estimates: Estimates) -> Estimates:
+        return estimates.take(data(self.row_of_trial))

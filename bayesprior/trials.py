@@ -1,0 +1,101 @@
+"""Checked access to the columns of a table of trials."""
+
+import numpy as np
+import pandas as pd
+
+from bayesprior.errors import InputError, suggest
+from bayesprior.graphs import Array
+
+MAX_TRIALS = 2_000_000
+
+
+def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
+    """A private copy, so that later edits to the caller's table cannot change a fit."""
+    if not isinstance(trials, pd.DataFrame):
+        raise InputError(
+            f"The trials must be a pandas DataFrame, not {type(trials).__name__}. "
+            "bayesprior.read_trials makes one from a file."
+        )
+    if trials.empty:
+        raise InputError("There are no trials. The table needs one row for each trial.")
+    if len(trials) > MAX_TRIALS:
+        raise InputError(f"There are {len(trials):,} trials, and the limit is {MAX_TRIALS:,}.")
+    return trials.rename(columns=str).copy()
+
+
+def matching(trials: pd.DataFrame, name: str) -> list[str]:
+    """The columns called `name`: exactly if there is one, else regardless of case and spaces."""
+    exact = [each for each in trials.columns if each == name]
+    return exact or [c for c in trials.columns if c.strip().lower() == name.strip().lower()]
+
+
+def column(trials: pd.DataFrame, name: str) -> pd.Series:
+    found = matching(trials, name)
+    if not found:
+        raise InputError(f"The trials have no column {name!r}. {suggest(name, trials.columns)}")
+    if len(found) > 1:
+        raise InputError(f"More than one column is called {name!r}: {found}. Rename all but one.")
+    return trials[found[0]]
+
+
+def refuse(trials: pd.DataFrame, name: str, bad: Array, problem: str, remedy: str) -> None:
+    """Raise if any row is `bad`, naming the column, the first few rows and their values."""
+    rows = np.flatnonzero(bad)
+    if rows.size:
+        values = column(trials, name).iloc[rows[:3]].tolist()
+        raise InputError(f"Column {name!r} {problem} in {name_rows(rows, values)}. {remedy}")
+
+
+def name_rows(rows: Array, values: list[object] | None = None) -> str:
+    """Rows as a person counts them: from 1, below the header."""
+    shown = [str(row + 1) for row in rows[:3]]
+    if values is not None:
+        shown = [
+            row if pd.isna(value) else f"{row} ({value!r:.40})"
+            for row, value in zip(shown, values, strict=True)
+        ]
+    more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(shown)}{more}"
+
+
+def _blank(values: pd.Series) -> Array:
+    if pd.api.types.is_numeric_dtype(values):
+        return values.isna().to_numpy()
+    return (values.isna() | (values.astype(str).str.strip() == "")).to_numpy()
+
+
+def numbers(trials: pd.DataFrame, name: str | float, *, missing_ok: bool = False) -> Array:
+    """A column as floats. A number in place of the name holds for every trial."""
+    if not isinstance(name, str):
+        return np.full(len(trials), float(name))
+    raw = column(trials, name)
+    if raw.dtype.kind in "mMc":
+        raise InputError(f"Column {name!r} holds {raw.dtype} values. Convert it to plain numbers.")
+    values = pd.to_numeric(raw, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    blank = _blank(raw)
+    remedy = "Correct those cells" + (", or empty them." if missing_ok else ", or drop the rows.")
+    refuse(trials, name, np.isnan(values) & ~blank, "has text where a number belongs", remedy)
+    refuse(trials, name, np.isinf(values), "is infinite", remedy)
+    refuse(trials, name, blank & (not missing_ok), "is empty", "Fill it in, or drop the rows.")
+    return values
+
+
+def counts(trials: pd.DataFrame, name: str | float) -> Array:
+    values = numbers(trials, name)
+    bad = (values < 0) | (values != np.round(values))
+    refuse(trials, str(name), bad, "is not a count", "Give whole numbers of 0 or more.")
+    return values
+
+
+def positive(trials: pd.DataFrame, name: str | float, why: str = "It must be above 0.") -> Array:
+    values = numbers(trials, name)
+    refuse(trials, str(name), values <= 0, "is zero or negative", why)
+    return values
+
+
+def labels(trials: pd.DataFrame, name: str) -> pd.Series:
+    """A column of labels, as numbers if all of them are and as text if not."""
+    raw = column(trials, name)
+    refuse(trials, name, _blank(raw), "is empty", "Give every trial a label, or drop the rows.")
+    plain = raw.astype(object).infer_objects()
+    return plain if plain.dtype.kind in "iuf" else plain.astype(str).str.strip()
