@@ -67,9 +67,16 @@ class Design:
     def factor(self, dim: str) -> Factor | None:
         return next((factor for factor in self.factors if factor.dim == dim), None)
 
+    def column(self, dim: str) -> str:
+        return next(factor.column for factor in self.factors if factor.dim == dim)
+
     def varying(self, dims: tuple[str, ...], by: str | None = None) -> tuple[Factor, ...]:
         """Those of the factors that are among `dims`, or that read the column `by`."""
         return tuple(each for each in self.factors if each.dim in dims or each.column == by)
+
+    @property
+    def has_population(self) -> bool:
+        return self.pooling == "partial" and self.factor(SUBJECT) is not None
 
     @property
     def coords(self) -> dict[str, list[int | float | str]]:

@@ -13,7 +13,9 @@ from pytensor.graph.replace import vectorize_graph
 type Tensor = Any
 type Array = NDArray[Any]
 
-_NUMPY_MODE = Mode(linker="py", optimizer=None)
+NUMPY_MODE = Mode(linker="py", optimizer=None)
+BLOCK_VALUES = 4_000_000  # the size of the largest temporary array, when working through draws
+TRIALS_AT_ONCE = 500
 
 
 def data(values: ArrayLike) -> Tensor:
@@ -23,7 +25,7 @@ def data(values: ArrayLike) -> Tensor:
 
 def numpy_function(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., Any]:
     function = pytensor.function(
-        list(inputs), list(outputs), mode=_NUMPY_MODE, on_unused_input="ignore"
+        list(inputs), list(outputs), mode=NUMPY_MODE, on_unused_input="ignore"
     )
     return np.errstate(all="ignore")(function)  # a switch computes the branch it discards too
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
+from scipy.special import softmax
 
 from bayesprior.beliefs import Beliefs
 from bayesprior.errors import InputError
@@ -15,8 +16,9 @@ from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
 from bayesprior.parts import Choice, part
 
-# Two minima share the response when they are within about this fraction of each other's depth.
-TEMPERATURE = 0.05
+# A minimum is softened to a weight of exp(-cost / TEMPERATURE); for the mode, cost is in nats.
+TEMPERATURE = 1 / 16
+REGIONS = 5
 
 
 class Loss(Choice, ABC):
@@ -77,7 +79,7 @@ class ZeroOne(Loss):
 
     def estimates(self, beliefs: Beliefs) -> Estimates:
         cost = data(np.log(beliefs.axis.widths)) - beliefs.log_mass()
-        return _best_two_minima(beliefs.axis, cost / TEMPERATURE)
+        return _soft_minima(beliefs.axis, cost)
 
 
 @part
@@ -101,53 +103,41 @@ class Custom(Loss):
             ) from error
         if table.shape != (len(theta),) * 2 or not np.isfinite(table).all():
             raise InputError("The loss must give a finite number for each estimate and each θ.")
-        return _minimise(beliefs.axis, beliefs.mass() @ data(table))
+        return _minimise(beliefs.axis, beliefs.mass() @ data(table - table.min(axis=1, keepdims=True)))
 
 
 def _minimise(axis: Axis, expected: Tensor) -> Estimates:
-    """Minima of an expected loss, whose depth is measured from its average over the window."""
+    """Minima of an expected loss that would be 0 if θ were known."""
     in_window = np.zeros(axis.cells)
     in_window[axis.window] = 1 / axis.size
-    lowest = _pick(expected, pt.argmin(disconnected_grad(expected), axis=1))
-    depth = expected @ data(in_window) - lowest
-    return _best_two_minima(axis, expected, TEMPERATURE * depth)
+    risk = _pick(expected, pt.argmin(disconnected_grad(expected), axis=1))
+    depth = expected @ data(in_window) - risk
+    # The smaller of the two softens any loss by a similar fraction of the belief's own width.
+    unit = 2 * risk * depth / (risk + depth) + 1e-9 * depth
+    return _soft_minima(axis, expected / unit[:, None])
 
 
-def _best_two_minima(axis: Axis, cost: Tensor, temperature: Tensor = 1.0) -> Estimates:
-    """The two lowest local minima of each row, weighted by exp(-cost / temperature).
+def _soft_minima(axis: Axis, cost: Tensor) -> Estimates:
+    """The minimum of each row's cost in each of a few overlapping regions, with its weight.
 
-    The lowest alone would jump as two minima trade places, and NUTS cannot cross a jump.
+    The lowest point alone would jump as two minima trade places, and NUTS cannot cross a jump.
+    A region's softened minimum is off by an amount proportional to the temperature, so
+    extrapolating from two temperatures to zero puts every member of one basin on its minimum.
     """
-    fixed = disconnected_grad(cost)
-    cells = np.arange(axis.cells)
-    wall = pt.full_like(fixed[:, :1], np.inf)
-    walled = pt.concatenate([wall, fixed, wall], axis=1)
-    best = pt.argmin(fixed, axis=1)
-    is_rival = (fixed < walled[:, :-2]) & (fixed <= walled[:, 2:])
-    rivals = pt.switch(is_rival & pt.neq(data(cells), best[:, None]), fixed, np.inf)
-    rival = pt.argmin(rivals, axis=1)
-    places, depths = _refine(axis, cost, pt.stack([best, rival], axis=1))
-    share = pt.sigmoid((depths[:, 0] - depths[:, 1]) / temperature)
-    share = pt.switch(pt.isinf(_pick(rivals, rival)), 0.0, share)
-    return Estimates(_theta_at_cell(axis, places), pt.stack([1 - share, share], axis=1))
-
-
-def _refine(axis: Axis, cost: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """The place and depth of the lowest point of a parabola through a cell and its neighbours."""
-    centre = pt.clip(cell, 1, data(axis.cells - 2))
-    near = _pick(cost, centre[..., None] + np.array([-1, 0, 1]))
-    before, here, after = near[..., 0], near[..., 1], near[..., 2]
-    slope, curve = (after - before) / 2, after + before - 2 * here
-    # In an end cell the parabola may have no minimum, and then the axis's own end is the place.
-    step = -slope / pt.maximum(curve, pt.abs(slope) / 1.5 + 1e-300)
-    return centre + step, here + step * (slope + curve * step / 2)
+    centres = (np.arange(REGIONS) + 0.5) / REGIONS
+    region = softmax(-0.5 * ((axis.squeezed[:, None] - centres) * REGIONS / 0.6) ** 2, axis=1)
+    moment = region * axis.position[:, None]
+    lowest = disconnected_grad(cost).min(axis=1, keepdims=True)
+    warm = pt.exp(pt.maximum((lowest - cost) / (2 * TEMPERATURE), -150))
+    cold = warm**2
+    weight = cold @ data(region)
+    position = 2 * (cold @ data(moment)) / weight - (warm @ data(moment)) / (warm @ data(region))
+    return Estimates(axis.theta_at(position, data), weight / weight.sum(axis=1, keepdims=True))
 
 
 def _pick(table: Tensor, cell: Tensor) -> Tensor:
-    """table[row, cell[row, ...]] for every row."""
-    start = pt.arange(table.shape[0]) * table.shape[1]
-    flat = pt.shape_padright(start, cell.ndim - 1) + cell
-    return table.ravel()[flat.ravel()].reshape(flat.shape, ndim=flat.ndim)
+    """table[row, cell[row]] for every row."""
+    return table.ravel()[pt.arange(table.shape[0]) * table.shape[1] + cell]
 
 
 def _theta_at_cell(axis: Axis, cell: Tensor) -> Tensor:

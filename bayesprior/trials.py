@@ -20,13 +20,15 @@ def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
         raise InputError("There are no trials. The table needs one row for each trial.")
     if len(trials) > MAX_TRIALS:
         raise InputError(f"There are {len(trials):,} trials, and the limit is {MAX_TRIALS:,}.")
-    return trials.rename(columns=str).copy()
+    names = pd.Series([str(name) for name in trials.columns])
+    # A repeated name gains a space, so that it can be stored yet is still refused if it is used.
+    return trials.set_axis(names + [" " * n for n in names.groupby(names).cumcount()], axis=1).copy()
 
 
 def matching(trials: pd.DataFrame, name: str) -> list[str]:
-    """The columns called `name`: exactly if there is one, else regardless of case and spaces."""
-    exact = [each for each in trials.columns if each == name]
-    return exact or [c for c in trials.columns if c.strip().lower() == name.strip().lower()]
+    """The columns called `name`: regardless of spaces, and of case if none matches it."""
+    exact = [each for each in trials.columns if each.strip() == name.strip()]
+    return exact or [each for each in trials.columns if each.strip().lower() == name.strip().lower()]
 
 
 def column(trials: pd.DataFrame, name: str) -> pd.Series:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import numba
 import numpy as np
@@ -18,7 +18,8 @@ from bayesprior.graphs import Array, data
 from bayesprior.inference.mode import Mode
 from bayesprior.inference.whitening import Whitening
 
-type Sampler = Literal["nutpie", "pymc"]
+# Past this many variables, a low-rank mass matrix costs more to learn than it saves.
+LOW_RANK_LIMIT = 200
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def sample_nutpie(whitening: Whitening, mode: Mode, run: Run, **extra) -> tuple[
         save_warmup=False,
         progress_bar=run.progress,
         blocking=False,
-        **extra
+        **({"adaptation": "low_rank" if size <= LOW_RANK_LIMIT else "diag"} | extra)
     )
     try:
         trace = sampler.wait()

@@ -80,6 +80,7 @@ class Whitening:
         self.curvature = _symbolic_curvature()
 
         self.values: dict[Tensor, Tensor] = {}  # by the model's random variable
+        self.unwhitened_own: dict[Tensor, Tensor] = {}  # the point's own part, taken as it is
         start = 0
         for each in latents.hyperparameters:
             stop = start + (subjects if each.ndim else 1)
@@ -100,14 +101,15 @@ class Whitening:
             self._log_scales[0] = self._join_log_scales(shared, 0)
             scaled, values, log_jacobian = block.transform(z, self._log_scales[0], block.pull)
             own_pull = own_pull - (self.curvature.coupling @ scaled).reshape(own_pull.shape)
-            self._assign(shared, values)
+            self.values |= _separate(shared, values)
             plain.append(values)
         if own:
             z = self.point[data(middle) :].reshape((data(subjects), data(sizes[1])))
             self._log_scales[1] = self._join_log_scales(own, 1)
             _, values, own_jacobian = self.curvature.own.transform(z, self._log_scales[1], own_pull)
             log_jacobian = log_jacobian + own_jacobian
-            self._assign(own, values)
+            self.values |= _separate(own, values)
+            self.unwhitened_own = _separate(own, z)
             plain.append(values.ravel())
 
         by_value = {model.rvs_to_values[rv]: value for rv, value in self.values.items()}
@@ -165,18 +167,16 @@ class Whitening:
             pieces.append(spread.reshape((data(rows[0]), -1)) if rows else spread.ravel())
         return pt.concatenate(pieces, axis=-1)
 
-    def _assign(self, group: list[Coefficients], values: Tensor) -> None:
-        start, lead = 0, values.ndim - 1
-        for each in group:
-            stop = start + prod(each.shape[lead:])
-            if len(each.shape) == lead:
-                piece = values[..., data(start)]
-            else:
-                piece = values[..., data(start) : data(stop)]
-            if len(each.shape) > lead + 1:
-                piece = piece.reshape([data(length) for length in each.shape])
-            self.values[each.variable] = piece
-            start = stop
+
+def _separate(group: list[Coefficients], values: Tensor) -> dict[Tensor, Tensor]:
+    """Each variable's part of a block, in its own shape."""
+    start, lead, pieces = 0, values.ndim - 1, {}
+    for each in group:
+        stop, rank = start + prod(each.shape[lead:]), len(each.shape) - lead
+        piece = values[..., data(start) : data(stop)] if rank else values[..., data(start)]
+        pieces[each.variable] = piece.reshape([*map(data, each.shape)]) if rank > 1 else piece
+        start = stop
+    return pieces
 
 
 def _median(hyperparameter: Tensor) -> float:

@@ -1,6 +1,7 @@
 """The generative PyMC model."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pytensor.graph.replace import graph_replace
 
 from bayesprior.design import SUBJECT, Design, Factor
 from bayesprior.graphs import Array, Tensor, data
+from bayesprior.grid import Axis
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.pooling import Pooled
 from bayesprior.model.spec import ModelSpec
@@ -20,11 +22,15 @@ PADDING = "_padding"  # suffix of a density's values outside the window
 POPULATION = "population_"
 
 
+type Reported = dict[str, tuple[tuple[str, ...], Tensor]]  # by name: dimensions and graph
+
+
 @dataclass(frozen=True)
 class Built:
     model: pm.Model
     latents: PyMCLatents
-    parameters: list[str]  # the names of the subject's own
+    reported: Reported  # the model's deterministics
+    first_subject: Reported  # in a pooled group, that one subject's parameters
 
 
 def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array) -> Built:
@@ -35,33 +41,42 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
     coords = {"trial": rows, "theta": axis.theta[axis.window], **design.coords}
     if axis.cells > axis.size:
         coords["theta" + PADDING] = np.delete(axis.theta, axis.window)
+    values, reported, first_subject = {}, {}, {}
     with pm.Model(coords=coords) as model:
-        values = {}
         for name, slot in scope.slots.items():
             pooled = Pooled(slot.unknown, slot.factors, design, latents)
             values[slot.values] = slot.values.type.filter_variable(pooled.at(slot.levels))
-            _report(name, pooled, slot.factors, design)
-            if design.factor(SUBJECT) and design.pooling == "partial":
-                _report(POPULATION + name, pooled, slot.factors[1:], design)
+            reported |= _report(name, pooled, slot.factors, axis)
+            if design.has_population:
+                reported |= _report(POPULATION + name, pooled, slot.factors[1:], axis)
+                first_subject |= _report(name, pooled, slot.factors[1:], axis, subject=0)
+        for name, (dims, value) in reported.items():
+            pm.Deterministic(name, value, dims=dims or None)
         parameters = graph_replace(list(responses.parameters.values()), values, strict=False)
         _observe(responses.given(*parameters), response[rows])
-    return Built(model, latents, list(scope.slots))
+    dims = model.named_vars_to_dims
+    reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
+    return Built(model, latents, reported, first_subject)
 
 
-def _report(name: str, pooled: Pooled, factors: tuple[Factor, ...], design: Design) -> None:
-    """Record an unknown's value in every combination of levels, in the user's terms."""
+def _report(
+    name: str, pooled: Pooled, factors: tuple[Factor, ...], axis: Axis, subject: int | None = None
+) -> Reported:
+    """An unknown's value in every combination of levels, in the user's terms."""
     dims, shape = tuple(f.dim for f in factors), tuple(len(f.levels) for f in factors)
     levels = {dim: index.ravel() for dim, index in zip(dims, np.indices(shape), strict=True)}
-    value, axis = pooled.at(levels), design.axis
+    if subject is not None:
+        levels[SUBJECT] = np.full(prod(shape), subject)
+    value = pooled.at(levels)
     if not pooled.unknown.on_grid:
-        pm.Deterministic(name, value.reshape(shape), dims=dims or None)
-        return
+        return {name: (dims, value.reshape(shape))}
     mass = value.reshape((*shape, axis.cells))
     density = mass / mass[..., axis.window].sum(axis=-1, keepdims=True) / data(axis.widths)
-    pm.Deterministic(name, density[..., axis.window], dims=(*dims, "theta"))
+    reported: Reported = {name: ((*dims, "theta"), density[..., axis.window])}
     if axis.cells > axis.size:
         outside = pt.concatenate([density[..., : axis.below], density[..., axis.window.stop :]], -1)
-        pm.Deterministic(name + PADDING, outside, dims=(*dims, "theta" + PADDING))
+        reported[name + PADDING] = ((*dims, "theta" + PADDING), outside)
+    return reported
 
 
 def _observe(responses: Responses, observed: Array) -> None:

@@ -5,9 +5,28 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
 
 from bayesprior.design import SUBJECT
 from bayesprior.graphs import Tensor, data
+
+
+class _Softplus(Transform):
+    """Linear for all but small weights. Estimates are ratios of linear functions of the weights,
+    so the ridges that the data leave are straight here, where in logs they would be curved."""
+
+    name = "softplus"
+    ndim_supp = 0
+    knee = float(__import__("os").environ.get("KNEE", 0.3))
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.log(pt.expm1(value / self.knee))
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return self.knee * pt.softplus(value)
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return np.log(self.knee) - pt.softplus(-value)
 
 
 @dataclass(frozen=True)
@@ -45,7 +64,7 @@ class PyMCLatents:
 
     def log_gamma(self, name: str, shape: float, size: int) -> Tensor:
         dims = self._dims(name, size)
-        variable = pm.Gamma(f"{name}_weight", data(float(shape)), 1.0, dims=dims)
+        variable = pm.Gamma(f"{name}_weight", data(float(shape)), 1.0, dims=dims, default_transform=_Softplus())
         self._register(variable, pt.zeros(()), dims)
         return pt.log(variable)
 

@@ -13,7 +13,7 @@ from bayesprior.parameters import Latents
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
 
-AMPLITUDE_SPREAD = 0.7
+AMPLITUDE_SPREAD = 0.5
 LENGTHSCALE_SPREAD = 0.5
 
 

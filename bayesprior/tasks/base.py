@@ -45,9 +45,9 @@ class Task(Choice, ABC):
     @abstractmethod
     def evidence(self, scope: Scope) -> Evidence: ...
 
-    @abstractmethod
-    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
-        """The θ that each trial's stimulus points to, with no prior."""
+    def beyond(self, trials: pd.DataFrame, axis: Axis) -> Array:
+        """Which stimuli point to a θ outside the window of an axis laid out for other trials."""
+        return np.zeros(len(trials), dtype=bool)
 
     def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
         """Typical stimuli, to simulate from when the user brings none."""

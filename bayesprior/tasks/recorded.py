@@ -17,7 +17,7 @@ from bayesprior.trials import name_rows
 
 # At the finest, half a cell is well under the floor on σ, so no likelihood needs more.
 GRID_SIZES = (100, 150, 200, 300, 500, 1000)
-CELLS_PER_SD = 1.5
+CELLS_PER_SD = 2
 
 
 class RecordedTask(Task):
@@ -40,9 +40,10 @@ class RecordedTask(Task):
                 break
         return axis
 
-    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+    def beyond(self, trials: pd.DataFrame, axis: Axis) -> Array:
         rows, which = self._checked_rows(trials, axis)
-        return axis.theta[rows.argmax(axis=1)][which]
+        peak = rows.argmax(axis=1)[which]
+        return (peak < axis.window.start) | (peak >= axis.window.stop)
 
     def evidence(self, scope: Scope) -> Evidence:
         rows, stimulus = self._checked_rows(scope.current, scope.axis)

@@ -1,0 +1,3 @@
+from bayesprior.cli import main
+
+main()

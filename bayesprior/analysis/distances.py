@@ -1,0 +1,105 @@
+"""How far priors are from a reference distribution, and from each other."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import stats
+
+from bayesprior import trials as table
+from bayesprior.analysis.outliers import FALSE_ALARMS, holm
+from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, as_frame, interval, main_prior
+from bayesprior.design import CONDITION, SUBJECT
+from bayesprior.errors import InputError
+from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis
+from bayesprior.priors.fixed import as_fixed
+
+
+def reference_mass(fit: Result, reference: Any) -> xr.Dataset:
+    """A reference's mass in the window's cells: as it is (`exact`), and as a density (`smooth`).
+
+    It is a distribution, a density function, values of θ, the name of a column of them, or a dict
+    of any of these by condition. A column gives each condition the values of its own trials.
+    """
+    axis, condition = fit.design.axis.inside, fit.design.factor(CONDITION)
+    if isinstance(reference, str):
+        reference = table.numbers(fit.trials, reference, missing_ok=True)
+        if condition:
+            codes = condition.codes(fit.trials)
+            reference = {level: reference[codes == i] for i, level in enumerate(condition.levels)}
+    if isinstance(reference, dict):
+        if not condition or set(reference) != set(condition.levels):
+            raise InputError("A dict of references needs one for each of the fit's conditions.")
+        each = [reference_mass(fit, reference[level]) for level in condition.levels]
+        return xr.concat(each, pd.Index(condition.levels, name=CONDITION))
+    if np.ndim(reference):
+        exact, smooth = _of_values(np.asarray(reference, dtype=float).ravel(), axis)
+    else:
+        exact = smooth = as_fixed(reference).mass(axis)
+    return xr.Dataset({"exact": ("theta", exact), "smooth": ("theta", smooth)}, {"theta": fit.posterior["theta"]})
+
+
+def _of_values(values: Array, axis: Axis) -> tuple[Array, Array]:
+    values = values[(values >= axis.low) & (values <= axis.high)]
+    if len(np.unique(values)) < 2:
+        raise InputError(
+            f"The reference needs at least two different values between {axis.low:.4g} and {axis.high:.4g}."
+        )
+    exact = np.histogram(values, np.r_[-np.inf, axis.edges[1:-1], np.inf])[0]
+    kernel = stats.gaussian_kde(axis.position_of(values))
+    # Mirrored at the window's ends, which would otherwise lose half their mass.
+    smooth = sum(kernel(each) for each in (axis.position, -axis.position, 2 - axis.position))
+    return exact / exact.sum(), smooth / np.sum(smooth)
+
+
+def _widths(fit: Result) -> xr.DataArray:
+    return xr.DataArray(fit.design.axis.inside.widths, dims="theta")
+
+
+def distance_draws(fit: Result, reference: Any, subjects: bool = False) -> xr.DataArray:
+    prior, target, widths = main_prior(fit), reference_mass(fit, reference), _widths(fit)
+
+    def measure(density: xr.DataArray) -> xr.DataArray:
+        mass = density * widths
+        gap = abs((mass - target["exact"]).cumsum("theta"))
+        measures = {
+            "total_variation": abs(mass - target["smooth"]).sum("theta") / 2,
+            "wasserstein": (gap * widths).sum("theta"),
+        }
+        return xr.Dataset(measures).to_dataarray("measure")
+
+    prior = fit.posterior["prior"] if subjects else prior
+    if SUBJECT not in prior.dims:
+        return measure(prior)
+    return xr.concat([measure(prior.sel(subject=each)) for each in prior[SUBJECT]], SUBJECT)
+
+
+def distance(fit: Result, reference: Any, subjects: bool = False, level: float = LEVEL) -> pd.DataFrame:
+    return as_frame(interval(distance_draws(fit, reference, subjects), level).transpose("measure", ...))
+
+
+def unusual_subjects(fit: Result, level: float = LEVEL, false_alarms: float = FALSE_ALARMS) -> pd.DataFrame:
+    if not fit.design.has_population:
+        raise InputError('Only a fit with subject= and pooling="partial" has a population to differ from.')
+    population, widths = fit.posterior["population_prior"], _widths(fit)
+    subject, condition = fit.design.factor(SUBJECT), fit.design.factor(CONDITION)
+    assert subject is not None
+
+    def from_population(prior: xr.DataArray) -> xr.DataArray:
+        apart = (abs(prior - population) * widths).sum("theta") / 2
+        return apart.mean([dim for dim in apart.dims[2:] if dim != CONDITION])
+
+    newcomer, codes = from_population(fit.groups["new_subject"]["prior"]), subject.codes(fit.trials)
+    met = condition.codes(fit.trials) if condition else None
+    rows = []
+    for code in range(len(subject.levels)):
+        own, typical = from_population(fit.posterior["prior"].isel(subject=code, drop=True)), newcomer
+        if met is not None:  # a subject is judged in the conditions that they met
+            seen = {CONDITION: np.unique(met[codes == code])}
+            own, typical = own.isel(seen).mean(CONDITION), typical.isel(seen).mean(CONDITION)
+        rows.append(interval(own, level).assign(p_value=(typical >= own).mean(SAMPLE_DIMS)))
+    frame = as_frame(xr.concat(rows, pd.Index(subject.levels, name=SUBJECT))).rename(columns={"mean": "distance"})
+    return frame.assign(flagged=holm(frame["p_value"].to_numpy(), false_alarms))

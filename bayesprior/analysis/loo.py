@@ -1,0 +1,45 @@
+"""PSIS-LOO for data of any size."""
+
+from typing import Any
+
+import arviz as az
+import numpy as np
+import xarray as xr
+from arviz_stats.base import array_stats
+from arviz_stats.utils import ELPDDataLOO
+
+from bayesprior.fit.result import Result
+from bayesprior.graphs import TRIALS_AT_ONCE, blocks
+
+
+def loo(fit: Result) -> Any:
+    """What `az.loo(fit.trace, pointwise=True)` gives, less the weights, in chunks of trials."""
+    chunks = [_chunk(fit, trials) for trials in blocks(len(fit.answered), TRIALS_AT_ONCE)]
+    elpd, pareto_k = (xr.concat([c[name] for c in chunks], "trial") for name in ("elpd_i", "pareto_k"))
+    good_k = chunks[0]["good_k"]
+    return ELPDDataLOO(
+        elpd=float(elpd.sum()),
+        se=float(np.sqrt(elpd.size * elpd.var())),
+        p=float(sum(chunk["p"] for chunk in chunks)),
+        n_samples=chunks[0]["n_samples"],
+        n_data_points=elpd.size,
+        scale="log",
+        warning=bool((pareto_k > good_k).any()),
+        good_k=good_k,
+        elpd_i=elpd,
+        pareto_k=pareto_k,
+        approx_posterior=fit.sampling.options.method == "laplace",
+    )
+
+
+def _chunk(fit: Result, trials: slice) -> dict[str, Any]:
+    log_likelihood = fit.trace["log_likelihood"].to_dataset().isel(trial=trials).compute()
+    tree = xr.DataTree.from_dict({"log_likelihood": log_likelihood, "posterior": fit.posterior[["sigma"]]})
+    if fit.sampling.options.method == "laplace":
+        stats = fit.groups["sample_stats"]
+        result = az.loo_approximate_posterior(tree, stats["log_p"], stats["log_q"], pointwise=True)
+    else:
+        # The efficiency only sets the length of the smoothed tail, so the chunk's total will do.
+        total = log_likelihood["response"].sum("trial").to_numpy()
+        result = az.loo(tree, pointwise=True, reff=float(array_stats.ess(total, method="mean", relative=True)))
+    return {name: getattr(result, name) for name in ("elpd_i", "pareto_k", "p", "good_k", "n_samples")}

@@ -1,0 +1,37 @@
+"""What the subject would answer on other trials."""
+
+import numpy as np
+import pandas as pd
+
+from bayesprior.analysis.outliers import MOST_DRAWS
+from bayesprior.analysis.summary import LEVEL, tails
+from bayesprior.errors import InputError
+from bayesprior.fit.result import Result
+from bayesprior.graphs import TRIALS_AT_ONCE, blocks
+from bayesprior.trials import as_trials, name_rows
+
+
+def predict(fit: Result, trials: pd.DataFrame | None, level: float = LEVEL, seed: int = 0) -> pd.DataFrame:
+    trials = fit.trials if trials is None else as_trials(trials)
+    _check_reach(fit, trials)
+    forward, draws = fit.per_trial(trials), fit.some_draws(MOST_DRAWS)
+    rng, pieces = np.random.default_rng(seed), []
+    for chunk in blocks(len(trials), TRIALS_AT_ONCE):
+        rows = np.arange(len(trials))[chunk]
+        estimate = forward.compute(lambda r: {"mean": r.mean()}, rows, draws)["mean"]
+        response = forward.draw_responses(rows, rng, draws)
+        bands = [np.quantile(each, tails(level), axis=0) for each in (estimate, response)]
+        pieces.append(np.vstack([estimate.mean(axis=0), *bands]).T)
+    columns = ["estimate", "estimate_lower", "estimate_upper", "response_lower", "response_upper"]
+    return pd.DataFrame(np.concatenate(pieces), trials.index, columns)
+
+
+def _check_reach(fit: Result, trials: pd.DataFrame) -> None:
+    """Past the fitted grid, beliefs would pile up at its edge and give a wrong answer."""
+    axis = fit.design.axis
+    beyond = np.flatnonzero(fit.model.task.beyond(trials, axis))
+    if beyond.size:
+        raise InputError(
+            f"The stimulus in {name_rows(beyond)} lies beyond the fitted window, {axis.low:.4g} to "
+            f"{axis.high:.4g}. To predict there, fit with a wider one: grid=(low, high)."
+        )

@@ -1,0 +1,115 @@
+"""Tests for structure that the model left in the responses.
+
+Each looks for something that a free-form prior would partly absorb, and so be wrong about.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from bayesprior import trials as table
+from bayesprior.analysis.outliers import outliers
+from bayesprior.design import SUBJECT
+from bayesprior.fit.result import Result
+from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks, data
+
+# A finding must be both beyond chance and large enough to matter.
+SIGNIFICANCE = 0.001
+LEAST_SHIFT = 0.1  # in SDs of the noise
+LEAST_SD_RATIO = 1.4
+LEAST_CORRELATION = 0.2
+MOST_LEVELS = 12
+LEAST_TRIALS = 20
+DRAWS = 200
+
+
+@dataclass(frozen=True)
+class _Residuals:
+    """Of the trials that are probably not lapses."""
+
+    trials: pd.DataFrame
+    estimate: Array
+    draws: Array  # normal scores: draws × trials
+
+    @property
+    def mean(self) -> Array:
+        return self.draws.mean(axis=0)
+
+    def leans_along(self, direction: Array) -> bool:
+        """A score test. The part of the direction that the fit has absorbed leaves the variance."""
+        direction = direction / max(np.sqrt(np.mean(direction**2)), 1e-300)
+        score = self.draws @ direction
+        variance = max(len(direction) - score.var(), 0.25 * len(direction))
+        significant = 2 * stats.norm.sf(abs(score.mean()) / np.sqrt(variance)) < SIGNIFICANCE
+        return bool(significant and abs(score.mean()) / variance > LEAST_SHIFT)
+
+
+def residual_problems(fit: Result) -> Iterator[str]:
+    scored = outliers(fit).iloc[fit.answered]
+    kept = (scored["lapse_probability"] < 0.5).to_numpy()
+    if kept.sum() < LEAST_TRIALS:
+        return
+    scores = [_scores(fit, chunk) for chunk in blocks(len(kept), 4 * TRIALS_AT_ONCE)]
+    trials, estimate = fit.trials.iloc[fit.answered[kept]], scored["estimate"].to_numpy()[kept]
+    residuals = _Residuals(trials, estimate, np.concatenate(scores, axis=1)[:, kept])
+    yield from _bias_and_gain(fit, residuals)
+    yield from _uneven_noise(fit, residuals)
+    yield from _serial_dependence(fit, residuals)
+
+
+def _scores(fit: Result, trials: slice) -> Array:
+    response, rows = data(fit.responses[trials]), fit.answered[trials]
+    draws = fit.per_trial().compute(lambda r: {"z": r.normal_score(response)}, rows, fit.some_draws(DRAWS))
+    return draws["z"].clip(-4, 4)
+
+
+def _bias_and_gain(fit: Result, residuals: _Residuals) -> Iterator[str]:
+    noise, estimate = fit.model.noise, residuals.estimate
+    if not noise.bias and residuals.leans_along(np.ones_like(estimate)):
+        side = "above" if residuals.mean.mean() > 0 else "below"
+        yield (
+            f"Responses lie {side} the model's estimates on average. A response bias can pass for "
+            "a shifted prior: fit with Noise(bias=True)."
+        )
+    if not noise.gain and residuals.leans_along(estimate - estimate.mean()):
+        yield (
+            "Responses span a wider or narrower range than the model's estimates. A response gain "
+            "can pass for a prior of another width: fit with Noise(gain=True)."
+        )
+
+
+def _uneven_noise(fit: Result, residuals: _Residuals) -> Iterator[str]:
+    """Only the column with the strongest evidence, as columns often stand in for each other."""
+    modelled = [factor.column for factor in fit.design.factors if factor.dim != "time"]
+    skipped = {c for name in [fit.model.response, *modelled] for c in table.matching(fit.trials, name)}
+    size, found = pd.Series(np.abs(residuals.mean)), []
+    for name in residuals.trials.columns.difference(list(skipped)):
+        levels = [each for _, each in size.groupby(residuals.trials[name].astype(str).to_numpy())]
+        large = [each for each in levels if len(each) >= LEAST_TRIALS / 2]
+        if len(levels) <= MOST_LEVELS and len(large) > 1 and size.nunique() > 1:
+            sizes = [each.mean() for each in large]
+            found.append((stats.kruskal(*large).pvalue, max(sizes) / max(min(sizes), 1e-9), name))
+    for p_value, ratio, name in sorted(found)[:1]:
+        if p_value * len(found) < SIGNIFICANCE and ratio > LEAST_SD_RATIO:
+            yield (
+                f"The noise is {ratio:.1f} times larger at some levels of {name!r} than at others. "
+                f"Fit with Noise(by={name!r})."
+            )
+
+
+def _serial_dependence(fit: Result, residuals: _Residuals) -> Iterator[str]:
+    subject = fit.design.factor(SUBJECT)
+    mean = pd.Series(residuals.mean)
+    previous = mean.groupby(subject.codes(residuals.trials)).shift() if subject else mean.shift()
+    paired = previous.notna()
+    if paired.sum() >= LEAST_TRIALS and mean.std() > 1e-6:
+        test = stats.pearsonr(mean[paired], previous[paired])
+        if test.pvalue < SIGNIFICANCE and test.statistic > LEAST_CORRELATION:
+            yield (
+                f"Each residual resembles the one before (correlation {test.statistic:.2f}). The "
+                "model takes them as independent, so its intervals are too narrow. If the prior "
+                "changed during the experiment, fit with drift=."
+            )

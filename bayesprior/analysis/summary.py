@@ -1,0 +1,99 @@
+"""Moments of priors, and intervals of anything."""
+
+from collections.abc import Hashable
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesprior.errors import InputError
+from bayesprior.fit.result import Result
+from bayesprior.grid import Axis
+from bayesprior.model.build import POPULATION
+
+LEVEL = 0.9
+SAMPLE_DIMS = ("chain", "draw")
+PRIORS = (POPULATION + "prior", "prior")
+
+
+def tails(level: float) -> list[float]:
+    if not 0 < level < 1:
+        raise InputError(f"An interval's level is a fraction, such as 0.9, not {level}.")
+    return [(1 - level) / 2, (1 + level) / 2]
+
+
+def interval(draws: xr.DataArray, level: float = LEVEL) -> xr.Dataset:
+    """The posterior mean and an equal-tailed interval."""
+    if "subject" in draws.dims:  # quantiles copy their input, which for a large group is large
+        each = [interval(draws.sel(subject=label), level) for label in draws["subject"]]
+        return xr.concat(each, "subject")
+    lower, upper = draws.quantile(tails(level), SAMPLE_DIMS, skipna=False).drop_vars("quantile")
+    mean = draws.mean(SAMPLE_DIMS, skipna=False, dtype=float)
+    return xr.Dataset({"mean": mean, "lower": lower, "upper": upper})
+
+
+def as_frame(summary: xr.Dataset) -> pd.DataFrame:
+    """A row for each combination of levels, or the one row where there are none."""
+    summary = summary.reset_coords(drop=True)
+    return (summary if summary.dims else summary.expand_dims("row")).to_dataframe()
+
+
+def moments(density: xr.DataArray, axis: Axis) -> xr.Dataset:
+    """The mean, SD, skewness and excess kurtosis of densities over the window."""
+    window = axis.inside
+    powers = ((window.theta - window.middle) / window.span) ** np.arange(1, 5)[:, None]
+    weights = (powers * window.widths).T
+    raw = np.stack([chain @ weights for chain in np.atleast_2d(density.to_numpy())])
+    m1, m2, m3, m4 = np.moveaxis(raw.reshape(*density.shape[:-1], 4), -1, 0)
+    variance = np.maximum(m2 - m1**2, 1e-12)
+    values = {
+        "mean": window.middle + window.span * m1,
+        "sd": window.span * np.sqrt(variance),
+        "skewness": (m3 - 3 * m1 * m2 + 2 * m1**3) / variance**1.5,
+        "kurtosis": (m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4) / variance**2 - 3,
+    }
+    template = density.isel(theta=0, drop=True)
+    return xr.Dataset({name: template.copy(data=value) for name, value in values.items()})
+
+
+def main_prior(fit: Result) -> xr.DataArray:
+    """The population's prior where there is one, and otherwise the subjects' own."""
+    for name in PRIORS:
+        if name in fit.posterior:
+            return fit.posterior[name]
+    raise InputError("This fit's observer has no prior.")
+
+
+def scalars(fit: Result, subjects: bool = True) -> xr.Dataset:
+    """Draws of every parameter, with priors reduced to their moments. The population's are first."""
+    posterior = fit.posterior if subjects else fit.posterior.drop_dims("subject", errors="ignore")
+    found: dict[Hashable, xr.DataArray] = {}
+    for name in PRIORS:
+        if name in posterior:
+            of_prior = moments(posterior[name], fit.design.axis)
+            found |= {f"{name}_{moment}": draws for moment, draws in of_prior.items()}
+    rest = {name: each for name, each in posterior.items() if "theta" not in each.dims}
+    found |= dict(sorted(rest.items(), key=lambda item: "sigma" not in str(item[0])))
+    return xr.Dataset(dict(sorted(found.items(), key=lambda item: "subject" in item[1].dims)))
+
+
+def summary(fit: Result, level: float = LEVEL, subjects: bool = True) -> pd.DataFrame:
+    draws = scalars(fit, subjects)
+    rows = []
+    for name, each in draws.items():
+        figures = interval(each, level).assign(sd=each.std(SAMPLE_DIMS))
+        if fit.sampling.options.method == "nuts":
+            with np.errstate(invalid="ignore", divide="ignore"):  # a fixed prior does not vary
+                figures = figures.assign(ess_bulk=az.ess(each), r_hat=az.rhat(each))
+        frame = as_frame(figures)
+        levels = frame.index.to_frame().astype(str).agg(", ".join, axis=1)
+        rows.append(frame.set_axis([f"{name}[{x}]" for x in levels] if each.ndim > 2 else [name]))
+    table = pd.concat(rows)
+    return table[["mean", "sd", *table.columns.drop(["mean", "sd"])]]
+
+
+def prior_table(fit: Result, name: str = "prior", level: float = LEVEL) -> pd.DataFrame:
+    """A prior's density at each θ, with its band, in long form."""
+    bands = interval(fit.posterior[name], level).rename(mean="density")
+    return as_frame(bands).reset_index()

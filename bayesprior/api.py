@@ -1,0 +1,137 @@
+"""The two classes that users hold. Each method is one call into a lower layer."""
+
+from typing import Any
+
+import pandas as pd
+import pymc as pm
+import xarray as xr
+
+from bayesprior import storage
+from bayesprior.analysis import check, contrasts, distances, loo, outliers, predict, summary
+from bayesprior.analysis.outliers import FALSE_ALARMS
+from bayesprior.analysis.summary import LEVEL
+from bayesprior.files import PathLike
+from bayesprior.fit import fitting
+from bayesprior.fit.result import Result
+from bayesprior.inference.run import Options
+from bayesprior.model import build, simulate
+from bayesprior.model.files import read_settings
+from bayesprior.model.spec import ModelSpec
+from bayesprior.parts import part
+from bayesprior.trials import as_trials, matching
+
+
+class Fit(Result):
+    """A fitted model. `trace` holds the draws, `model` the model and `trials` the table."""
+
+    def summary(self, level: float = LEVEL) -> pd.DataFrame:
+        """The prior's moments and every other parameter, with equal-tailed intervals."""
+        return summary.summary(self, level)
+
+    def outliers(self, level: float = LEVEL, false_alarms: float = FALSE_ALARMS) -> pd.DataFrame:
+        """Each trial's η with its interval, p-value and flag, on the trials' own index.
+
+        If the model is right and nothing is a lapse, the chance of any flag is `false_alarms`.
+        """
+        return outliers.outliers(self, level, false_alarms)
+
+    def check(self) -> check.Check:
+        """Convergence and fit, in words. `.ok` is whether both pass."""
+        return check.check(self)
+
+    def predict(self, trials: pd.DataFrame | None = None, level: float = LEVEL, seed: int = 0) -> pd.DataFrame:
+        """Each trial's estimate, with intervals for it and for a response.
+
+        A subject who was not fitted is predicted from the population.
+        """
+        return predict.predict(self, trials, level, seed)
+
+    def loo(self) -> Any:
+        """ArviZ's pointwise PSIS-LOO, computed in chunks of trials so that any size fits."""
+        return loo.loo(self)
+
+    def contrast(self, first: Any = None, second: Any = None, level: float = LEVEL, **where: Any) -> contrasts.Contrast:
+        """The prior in condition `first` minus that in `second`.
+
+        It is the population's, averaged over time, unless `subject=` or `time=` names one.
+        """
+        return contrasts.contrast(self, first, second, level, **where)
+
+    def change(self, level: float = LEVEL, **where: Any) -> contrasts.Contrast:
+        """A drifting prior at its last time minus its first. Takes `subject=` and `condition=`."""
+        return contrasts.change(self, level, **where)
+
+    def distance(self, reference: Any, subjects: bool = False, level: float = LEVEL) -> pd.DataFrame:
+        """Total variation and Wasserstein distance from a reference, by condition and time.
+
+        The reference is a SciPy distribution, a density function, values of θ, the name of a
+        column of them, or a dict of these by condition.
+        """
+        return distances.distance(self, reference, subjects, level)
+
+    def unusual_subjects(self, level: float = LEVEL, false_alarms: float = FALSE_ALARMS) -> pd.DataFrame:
+        """Each subject's total variation from the population, set against a new subject's."""
+        return distances.unusual_subjects(self, level, false_alarms)
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write one NetCDF file, which `bayesprior.load` opens."""
+        storage.save(self, path, overwrite)
+
+    def __repr__(self) -> str:
+        return f"Fit of {len(self.answered):,} responses. {self.sampling.convergence}"
+
+
+@part
+class Model(ModelSpec):
+    """A task, an observer and response noise. The other settings name columns of the trials.
+
+    response: what the subject answered.
+    subject: who answered. `pooling` is "partial", "none" or "complete".
+    condition: one prior, σ and lapse rate for each level, partially pooled.
+    sequence: trials that share one hidden θ.
+    drift: a trial or block number, over which the prior changes smoothly.
+    """
+
+    @classmethod
+    def read(cls, source: PathLike) -> "Model":
+        """The model in a TOML file, or a ready-made one such as "coin"."""
+        return cls(**read_settings(source))
+
+    def fit(self, trials: pd.DataFrame, **options: Any) -> Fit:
+        """Sample the posterior.
+
+        Options: seed, method ("nuts" or "laplace"), sampler ("nutpie" or "pymc"), draws, tune,
+        chains, cores, target_accept, retries and progress.
+        """
+        return fitting.fit(Fit, self, trials, Options(**options))
+
+    def build(self, trials: pd.DataFrame) -> pm.Model:
+        """The generative PyMC model, to sample or extend by hand."""
+        return build.build(self, *fitting.prepare(self, trials)).model
+
+    def example_design(self, trials: int = 150, subjects: int = 1, seed: int | None = None) -> pd.DataFrame:
+        """Typical stimuli for this task, with every other column that the model names."""
+        return simulate.example_design(self, trials, subjects, seed)
+
+    def draw_parameters(self, design: pd.DataFrame, seed: int | None = None) -> xr.Dataset:
+        """One draw of every parameter from its hyperprior, to give `simulate` as `truth`."""
+        design = as_trials(design)
+        return simulate.draw_parameters(self, self.design(design), design, seed)
+
+    def simulate(
+        self, design: pd.DataFrame, *, seed: int | None = None, truth: xr.Dataset | None = None, **parameters: Any
+    ) -> pd.DataFrame:
+        """The design with a column of simulated responses.
+
+        Parameters such as `prior`, `sigma` and `lapse_rate` take one value, or a dict by subject
+        or condition. There are no lapses, bias or gain unless asked for. Anything else left out is
+        drawn from its hyperprior.
+        """
+        design = as_trials(design)
+        design = design.drop(columns=matching(design, self.response))
+        return design.assign(**{self.response: simulate.simulate(self, design, parameters, truth, seed)})
+
+
+def load(path: PathLike, **code: Any) -> Fit:
+    """Open a saved fit. If its model held your own code, pass that again: `loss=my_loss`."""
+    return storage.load(Fit, Model, path, code)

@@ -1,0 +1,29 @@
+"""How errors, warnings and progress reach a terminal."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from bayesprior.errors import FitWarning, InputError
+
+BAD_INPUT, NOT_CONVERGED = 2, 3
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def run(command: Callable[[], Any]) -> None:
+    log = logging.getLogger("bayesprior")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    warnings.simplefilter("always", FitWarning)
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    try:
+        command()
+    except (InputError, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,53 @@
+"""From command-line text to the settings of a model."""
+
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from bayesprior.errors import InputError
+
+_SHORTHAND = {"observer": "kind", "task": "kind", "noise": "family"}
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
+    """NAME=VALUE pairs. A value is TOML if it can be, and otherwise text."""
+    parsed = {}
+    for assignment in assignments or ():
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"{assignment!r} should have the form NAME=VALUE.")
+        try:
+            parsed[name.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            parsed[name.strip()] = text
+    return parsed
+
+
+def override(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Apply changes named by dotted paths, such as noise.bounds. None leaves a setting alone."""
+    for path, value in changes.items():
+        if value is None:
+            continue
+        table, (*parents, name) = settings, path.split(".")
+        for parent in parents:
+            inner = table.get(parent, {})
+            table[parent] = inner if isinstance(inner, dict) else {_SHORTHAND.get(parent, "kind"): inner}
+            table = table[parent]
+        table[name] = value
+    return settings
+
+
+def parse_distribution(text: str) -> Any:
+    """A SciPy distribution with its arguments, as in beta:2,5 or norm:0,1."""
+    from scipy import stats
+
+    name, _, arguments = text.partition(":")
+    family = getattr(stats, name, None)
+    try:
+        if isinstance(family, stats.rv_continuous):
+            return family(*(float(each) for each in arguments.split(",") if each))
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        f"{text!r} is not a continuous SciPy distribution with its arguments, such as beta:2,5."
+    )

@@ -1,0 +1,1 @@
+"""The result of fitting a model."""

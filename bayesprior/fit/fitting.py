@@ -1,0 +1,50 @@
+"""From a model and trials to a result."""
+
+import sys
+import warnings
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesprior.design import Design
+from bayesprior.errors import FitWarning
+from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
+from bayesprior.inference.run import Options, sample
+from bayesprior.model.build import build
+from bayesprior.model.spec import ModelSpec
+from bayesprior.parts import to_record
+from bayesprior.trials import as_trials, name_rows
+
+_LIBRARIES = ("bayesprior", "pymc", "pytensor", "nutpie", "arviz", "numpy")
+
+
+def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame, Array]:
+    """Check everything about the trials, and say how many have no response."""
+    trials = as_trials(trials)
+    design = spec.design(trials)
+    response = spec.read_responses(trials, design)
+    unanswered = np.flatnonzero(np.isnan(response))
+    if unanswered.size:
+        warnings.warn(
+            f"{len(unanswered):,} of {len(trials):,} trials have no response and are left out of "
+            f"the likelihood: {name_rows(unanswered)}.",
+            FitWarning,
+            stacklevel=4,
+        )
+    return design, trials, response
+
+
+def fit[R: Result](kind: type[R], spec: ModelSpec, trials: pd.DataFrame, options: Options) -> R:
+    design, trials, response = prepare(spec, trials)
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    progress = watched if options.progress is None else options.progress
+    groups, sampling = sample(build(spec, design, trials, response), options, progress)
+    if not sampling.convergence.ok:
+        warnings.warn(str(sampling.convergence), FitWarning, stacklevel=3)
+    answered = np.flatnonzero(~np.isnan(response))
+    groups["observed_data"] = xr.Dataset({"response": ("trial", response[answered])}, {"trial": answered})
+    versions = {name: version(name) for name in _LIBRARIES}
+    return kind(spec, to_record(spec), design, trials, groups, sampling, versions)

@@ -1,0 +1,102 @@
+"""A fitted model: its draws, and the model and trials that they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesprior.design import Design
+from bayesprior.errors import InputError
+from bayesprior.fit.lazy import lazy_variable
+from bayesprior.graphs import Array, data
+from bayesprior.inference.run import Sampling
+from bayesprior.model.per_trial import ParameterDraws, PerTrial
+from bayesprior.model.spec import ModelSpec
+from bayesprior.parts import user_code_in
+
+PER_TRIAL_GROUPS = {"log_likelihood": "response", "posterior_predictive": "response", "scores": "eta"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """`spec` is None only when a saved fit was loaded without its user's code."""
+
+    spec: ModelSpec | None
+    record: dict[str, Any]  # the model as plain data
+    design: Design
+    trials: pd.DataFrame
+    groups: Mapping[str, xr.Dataset]
+    sampling: Sampling
+    versions: dict[str, str]
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def model(self) -> ModelSpec:
+        if self.spec is None:
+            raise InputError(ask_for_user_code(self.record))
+        return self.spec
+
+    @property
+    def posterior(self) -> xr.Dataset:
+        return self.groups["posterior"]
+
+    @property
+    def answered(self) -> Array:
+        """The positions of the trials that have a response. They label the dimension `trial`."""
+        return self.groups["observed_data"]["trial"].to_numpy()
+
+    @property
+    def responses(self) -> Array:
+        """Those of the answered trials."""
+        return self.groups["observed_data"]["response"].to_numpy()
+
+    def per_trial(self, trials: pd.DataFrame | None = None) -> PerTrial:
+        """The forward model under the posterior, for the fitted trials or for others."""
+        fitted: Any = {**self.posterior.data_vars, **self.groups.get("padding", {})}
+        new_subject: Any = self.groups.get("new_subject", {})
+        table = self.trials if trials is None else trials
+        return PerTrial(self.model, self.design, table, ParameterDraws(fitted, new_subject))
+
+    def some_draws(self, most: int) -> Array:
+        """At most so many draws, spread evenly over the chains."""
+        total = self.posterior.sizes["chain"] * self.posterior.sizes["draw"]
+        return np.linspace(0, total - 1, min(most, total)).round().astype(int)
+
+    @cached_property
+    def trace(self) -> xr.DataTree:
+        """The draws, as ArviZ takes them."""
+        groups = dict(self.groups)
+        if self.spec is not None:
+            for group in PER_TRIAL_GROUPS.keys() - groups.keys():
+                groups[group] = self._lazy_group(group)
+        return xr.DataTree.from_dict(dict(sorted(groups.items(), key=lambda g: g[0] != "posterior")))
+
+    def draws_of(self, group: str, trials: slice, draws: Array | None = None) -> Array:
+        """One of the per-trial groups for a slice of the answered trials: draws × trials."""
+        rows, forward = self.answered[trials], self.per_trial()
+        if group == "posterior_predictive":
+            rng = np.random.default_rng([self.sampling.options.seed or 0, 2, trials.start or 0])
+            return forward.draw_responses(rows, rng, draws)
+        response = data(self.responses[trials])
+        formula = "eta" if group == "scores" else group
+        return forward.compute(lambda r: {group: getattr(r, formula)(response)}, rows, draws)[group]
+
+    def _lazy_group(self, group: str) -> xr.Dataset:
+        coords = {"chain": self.posterior["chain"], "draw": self.posterior["draw"], "trial": self.answered}
+        shape = self.posterior.sizes["chain"], self.posterior.sizes["draw"], len(self.answered)
+        variable = lazy_variable(shape, lambda trials: self.draws_of(group, trials))
+        return xr.Dataset({PER_TRIAL_GROUPS[group]: variable}, coords)
+
+
+def ask_for_user_code(record: dict[str, Any]) -> str:
+    needed = user_code_in(record)
+    names = " and ".join(f"{name} (its {setting})" for setting, name in needed.items())
+    arguments = ", ".join(f"{setting}={name}" for setting, name in needed.items())
+    return (
+        f"This fit's model holds your own code, which no file stores: {names}. The draws are open, "
+        f"but anything that runs the model needs bayesprior.load(path, {arguments})."
+    )

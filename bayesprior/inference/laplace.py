@@ -1,0 +1,31 @@
+"""A normal approximation at the mode, in whitened coordinates."""
+
+import numpy as np
+import xarray as xr
+
+from bayesprior.graphs import Array
+from bayesprior.inference.mode import Mode
+from bayesprior.inference.nuts import Run
+from bayesprior.inference.whitening import Whitening
+
+
+def sample_laplace(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
+    """Independent points, with their log densities under the posterior and the approximation.
+
+    Whitening has made the coefficients' precision the identity, so only the hyperparameters' rows
+    of the Hessian are left to measure.
+    """
+    hyper, size, step = whitening.layout.hyper, len(mode.point), 1e-4
+    base = mode.density(mode.point)[1]
+    rows = [(base - mode.density(mode.point + step * unit)[1]) / step for unit in np.eye(hyper, size)]
+    among, across = np.split(np.reshape(rows, (hyper, size)), [hyper], axis=1)
+    precision, directions = np.linalg.eigh((among + among.T) / 2 - across @ across.T)
+
+    noise = np.random.default_rng(run.seed).normal(size=(run.chains, run.draws, size))
+    # No hyperparameter's own hyperprior is wider than a standard normal.
+    shift = noise[..., :hyper] / np.sqrt(np.maximum(precision, 1)) @ directions.T
+    points = mode.point + np.concatenate([shift, noise[..., hyper:] - shift @ across], axis=-1)
+    log_p = np.apply_along_axis(lambda point: mode.density(point)[0], -1, points)
+    log_q = -0.5 * (noise**2).sum(axis=-1)
+    dims = ("chain", "draw")
+    return points, xr.Dataset({"log_p": (dims, log_p), "log_q": (dims, log_q)})

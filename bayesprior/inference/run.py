@@ -1,0 +1,100 @@
+"""Sampling a model, and trying harder until it converges."""
+
+import logging
+import secrets
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+import xarray as xr
+from pydantic import Field, NonNegativeInt, PositiveInt
+from threadpoolctl import threadpool_limits
+
+from bayesprior.inference.convergence import Convergence
+from bayesprior.inference.draws import name_draws
+from bayesprior.inference.laplace import sample_laplace
+from bayesprior.inference.mode import find_mode
+from bayesprior.inference.nuts import Run, sample_nutpie, sample_pymc
+from bayesprior.inference.whitening import Whitening
+from bayesprior.model.build import Built
+from bayesprior.parts import part
+
+log = logging.getLogger("bayesprior")
+
+
+@part
+class Options:
+    """The settings of `Model.fit`.
+
+    method: "nuts", or "laplace" for a quick look.
+    sampler: whose NUTS to use, "nutpie" or "pymc".
+    draws, tune: kept and warm-up draws in each chain.
+    retries: how many times to try harder, with smaller steps or longer chains, if NUTS has not
+        converged. Longer chains are thinned back to `draws`.
+    progress: show a progress bar. By default, only in a terminal or a notebook.
+    """
+
+    method: Literal["nuts", "laplace"] = "nuts"
+    sampler: Literal["nutpie", "pymc"] = "nutpie"
+    draws: Annotated[int, Field(ge=20)] = 1000
+    tune: Annotated[int, Field(ge=20)] = 400
+    chains: PositiveInt = 4
+    target_accept: Annotated[float, Field(gt=0, lt=1)] = 0.95
+    retries: NonNegativeInt = 3
+    seed: Annotated[int, Field(ge=0, lt=2**62)] | None = None
+    cores: PositiveInt | None = None
+    progress: bool | None = None
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How the kept draws were made."""
+
+    options: Options  # as asked for, with the seed that was used
+    convergence: Convergence
+    attempts: int
+    target_accept: float
+    thinning: int
+
+
+def sample(built: Built, options: Options, progress: bool) -> tuple[dict[str, xr.Dataset], Sampling]:
+    seed = secrets.randbits(32) if options.seed is None else options.seed
+    options = replace(options, seed=seed)
+    sampler = {"nutpie": sample_nutpie, "pymc": sample_pymc}[options.sampler]
+    run = Run(options.draws, options.tune, options.chains, options.target_accept, seed, options.cores, progress)
+    # The matrices are small, and BLAS's threads would only fight the chains for cores.
+    with threadpool_limits(1):
+        whitening = Whitening(built)
+        mode = find_mode(whitening)
+        for attempt in range(1, options.retries + 2):
+            laplace, thinning = options.method == "laplace", run.draws // options.draws
+            points, stats = (sample_laplace if laplace else sampler)(whitening, mode, run)
+            points, stats = points[:, ::thinning], _thin(stats, thinning)
+            groups = name_draws(built, whitening, mode, points, seed) | {"sample_stats": stats}
+            if laplace:
+                convergence = Convergence.of_laplace(stats)
+            else:
+                convergence = Convergence.of_nuts(groups["posterior"], stats)
+            if laplace or convergence.ok or attempt > options.retries:
+                break
+            del points, groups
+            run = _harder(run, convergence, options)
+            log.info("Not converged yet (%s). Trying harder.", convergence.figures)
+    return groups, Sampling(options, convergence, attempt, run.target_accept, thinning)
+
+
+def _harder(run: Run, convergence: Convergence, options: Options) -> Run:
+    run = replace(run, seed=run.seed + 1_000_003, tune=run.tune + options.tune // 2)
+    if convergence.divergences:
+        run = replace(run, target_accept=1 - (1 - run.target_accept) / 5)
+    return run if convergence.mixed else replace(run, draws=2 * run.draws)
+
+
+def _thin(stats: xr.Dataset, thinning: int) -> xr.Dataset:
+    """Thinned statistics, in which a draw answers for the divergences and steps of those dropped."""
+    stats = stats[[name for name, v in stats.items() if v.ndim == 2 and v.dtype.kind in "biuf"]]
+    kept = stats.isel(draw=slice(None, None, thinning)).drop_attrs()
+    kept = kept.assign_coords({dim: range(size) for dim, size in kept.sizes.items()})
+    for name in {"diverging", "n_steps"}.intersection(stats):
+        total = stats[name].to_numpy().reshape(*kept[name].shape, thinning).sum(axis=-1)
+        kept[name] = kept[name].copy(data=total.astype(stats[name].dtype))
+    return kept

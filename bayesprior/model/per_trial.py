@@ -1,0 +1,90 @@
+"""Running the forward model for many draws of its parameters."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesprior.design import SUBJECT, Design
+from bayesprior.errors import InputError
+from bayesprior.graphs import BLOCK_VALUES, Array, Tensor, blocks, over_draws
+from bayesprior.model.build import PADDING
+from bayesprior.model.spec import ModelSpec
+from bayesprior.noise.responses import Responses
+from bayesprior.scope import Slot
+
+type Outputs = Callable[[Responses], Mapping[str, Tensor]]
+
+
+@dataclass(frozen=True)
+class ParameterDraws:
+    """Named parameters, each with the leading dimensions chain and draw."""
+
+    fitted: Mapping[str, xr.DataArray]
+    new_subject: Mapping[str, xr.DataArray]
+
+    @property
+    def count(self) -> int:
+        return int(np.prod(next(iter(self.fitted.values())).shape[:2]))
+
+    def for_slot(self, slot: Slot, design: Design, draws: Array) -> Array:
+        """The values of a slot for some draws, counted across chains."""
+        name = slot.unknown.name
+        if not slot.unknown.on_grid:
+            return self._gather(name, slot, draws)
+        axis, density = design.axis, self._gather(name, slot, draws)
+        if axis.cells > axis.size:
+            below, above = np.split(self._gather(name + PADDING, slot, draws), [axis.below], -1)
+            density = np.concatenate([below, density, above], axis=-1)
+        return density * axis.widths
+
+    def _gather(self, name: str, slot: Slot, draws: Array) -> Array:
+        def take(source: xr.DataArray, levels: list[Array]) -> Array:
+            flat = source.to_numpy().reshape(-1, *source.shape[2:])
+            return flat[(draws[:, None], *levels) if levels else draws].astype(float)
+
+        levels = list(slot.levels.values())
+        if SUBJECT not in slot.levels:
+            return take(self.fitted[name], levels)
+        is_new = levels[0] == len(slot.factors[0].levels)
+        values = take(self.fitted[name], [np.where(is_new, 0, levels[0]), *levels[1:]])
+        if is_new.any():
+            if not self.new_subject:
+                raise InputError(
+                    f"Column {slot.factors[0].column!r} has a subject who was not fitted. Only a "
+                    'fit with pooling="partial" has a population to predict new subjects from.'
+                )
+            new = take(self.new_subject[name], [each[is_new] for each in levels[1:]])
+            values[:, is_new] = new if levels[1:] else new[:, None]
+        return values
+
+
+@dataclass(frozen=True)
+class PerTrial:
+    spec: ModelSpec
+    design: Design
+    trials: pd.DataFrame
+    parameters: ParameterDraws
+
+    def compute(self, outputs: Outputs, rows: Array, draws: Array | None = None) -> dict[str, Array]:
+        """Each output for these trials, with a first axis for draws."""
+        return self._compute(outputs, rows, draws)[0]
+
+    def draw_responses(self, rows: Array, rng: np.random.Generator, draws: Array | None = None) -> Array:
+        parameters, responses = self._compute(lambda responses: responses.parameters, rows, draws)
+        return responses.given(*parameters.values()).draw(rng)
+
+    def _compute(
+        self, outputs: Outputs, rows: Array, draws: Array | None
+    ) -> tuple[dict[str, Array], Responses]:
+        draws = np.arange(self.parameters.count) if draws is None else draws
+        responses, scope = self.spec.forward(self.design, self.trials, rows)
+        slots = list(scope.slots.values())
+        function = over_draws([slot.values for slot in slots], outputs(responses))
+        pieces = [
+            function(*(self.parameters.for_slot(slot, self.design, draws[block]) for slot in slots))
+            for block in blocks(len(draws), BLOCK_VALUES // (len(rows) * self.design.axis.cells))
+        ]
+        return {name: np.concatenate([p[name] for p in pieces]) for name in pieces[0]}, responses

@@ -1,0 +1,106 @@
+"""Making data from a model."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import xarray as xr
+
+from bayesprior.design import Design
+from bayesprior.errors import InputError, suggest
+from bayesprior.graphs import NUMPY_MODE, TRIALS_AT_ONCE, Array, blocks
+from bayesprior.model.build import PADDING, build
+from bayesprior.model.per_trial import ParameterDraws, PerTrial
+from bayesprior.model.spec import ModelSpec
+from bayesprior.priors.fixed import as_fixed
+from bayesprior.scope import Slot
+
+_NEUTRAL = {"lapse_rate": 0.0, "bias": 0.0, "gain": 1.0}
+
+
+def example_design(spec: ModelSpec, trials: int, subjects: int, seed: int | None) -> pd.DataFrame:
+    rng = np.random.default_rng(None if seed is None else [seed, 1])  # apart from the noise's
+    design = spec.task.example_design(trials * subjects, rng)
+    subject, trial = np.divmod(np.arange(len(design)), trials)
+    columns = {
+        spec.noise.by: np.where(trial // 2 % 2, "high", "low"),
+        spec.sequence: subject * trials + trial + 1,
+        spec.drift: trial + 1,
+        spec.condition: np.where(trial % 2, "b", "a"),
+        spec.subject or ("subject" if subjects > 1 else None): subject + 1,
+    }
+    added = {name: values for name, values in columns.items() if name and name not in design}
+    return design.assign(**added)[[*reversed(added), *design.columns]]
+
+
+def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed: Any) -> xr.Dataset:
+    """One draw of every parameter from its hyperprior."""
+    built = build(spec, design, trials, np.zeros(len(trials)))
+    graphs = [graph for _, graph in built.reported.values()]
+    values = pm.draw(graphs, random_seed=np.random.default_rng(seed), mode=NUMPY_MODE)
+    named = zip(built.reported.items(), values, strict=True)
+    drawn = xr.Dataset({name: (dims, value) for (name, (dims, _)), value in named})
+    return drawn.assign_coords({dim: list(built.model.coords[dim]) for dim in drawn.dims})
+
+
+def simulate(
+    spec: ModelSpec, trials: pd.DataFrame, given: Mapping[str, Any], truth: xr.Dataset | None, seed: Any
+) -> Array:
+    """Responses under the `given` parameters. The rest come from `truth`, or the hyperprior."""
+    design, rng = spec.design(trials), np.random.default_rng(seed)
+    slots = spec.forward(design, trials)[1].slots
+    for name in given.keys() - slots.keys():
+        raise InputError(f"This model has no parameter {name!r}. {suggest(name, slots)}")
+    if truth is None:
+        given = {name: value for name, value in _NEUTRAL.items() if name in slots} | dict(given)
+        drawn = slots.keys() - given.keys()
+        truth = draw_parameters(spec, design, trials, rng) if drawn else xr.Dataset()
+    arrays = {str(name): each.to_numpy() for name, each in truth.items()}
+    for name, value in given.items():
+        arrays |= _as_arrays(slots[name], value, design)
+    draws = {name: xr.DataArray(array[None, None]) for name, array in arrays.items()}
+    forward = PerTrial(spec, design, trials, ParameterDraws(draws, {}))
+    rows = np.arange(len(trials))
+    chunks = blocks(len(rows), 20 * TRIALS_AT_ONCE)
+    return np.concatenate([forward.draw_responses(rows[chunk], rng)[0] for chunk in chunks])
+
+
+def _as_arrays(slot: Slot, value: Any, design: Design) -> dict[str, Array]:
+    name, axis = slot.unknown.name, design.axis
+    if not slot.unknown.on_grid:
+        values = _over_levels(slot, value, lambda each: _checked(name, each))
+        return {name: values}
+    density = _over_levels(slot, value, lambda each: as_fixed(each).mass(axis) / axis.widths)
+    return {name: density[..., axis.window], name + PADDING: np.delete(density, axis.window, -1)}
+
+
+def _checked(name: str, value: Any) -> Array:
+    low = 0 if name.endswith(("sigma", "rate")) else -np.inf
+    high = 1 if name == "lapse_rate" else np.inf
+    if not isinstance(value, int | float | np.number) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
+    return np.array(value, dtype=float)
+
+
+def _over_levels(slot: Slot, value: Any, convert: Callable[[Any], Array]) -> Array:
+    """One value for all, or a mapping keyed by one factor's levels, or by tuples of all of them."""
+    shape = tuple(len(factor.levels) for factor in slot.factors)
+    if not isinstance(value, Mapping):
+        one = convert(value)
+        return np.broadcast_to(one, shape + one.shape)
+    converted = {key: convert(each) for key, each in value.items()}
+    keyed_by = [i for i, factor in enumerate(slot.factors) if set(factor.levels) == set(value)]
+    values = []
+    for index in np.ndindex(shape):
+        levels = tuple(factor.levels[i] for factor, i in zip(slot.factors, index, strict=True))
+        key = levels[keyed_by[0]] if keyed_by else levels
+        if key not in converted:
+            columns = [factor.column for factor in slot.factors]
+            raise InputError(
+                f"{slot.unknown.name} has no value for {levels}. Give one value, or a dict keyed by "
+                f"the levels of one of {columns}, or by tuples of all of them."
+            )
+        values.append(converted[key])
+    return np.reshape(values, shape + values[0].shape)

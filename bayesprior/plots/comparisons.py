@@ -1,0 +1,71 @@
+"""How priors differ: between conditions, over time, and from a reference."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+
+from bayesprior.analysis import contrasts
+from bayesprior.analysis.distances import distance_draws
+from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval
+from bayesprior.design import CONDITION, SUBJECT, TIME
+from bayesprior.fit.result import Result
+from bayesprior.plots.style import COLOURS, GREY, axes, band, colour, legend, plain, theta_axis
+
+
+def contrast(fit: Result, first: Any = None, second: Any = None, *, ax: Axes | None = None, level: float = LEVEL, **where: Any) -> Axes:
+    """The prior in one condition minus that in another."""
+    return _difference(axes(ax), fit, contrasts.contrast(fit, first, second, level, **where))
+
+
+def change(fit: Result, *, ax: Axes | None = None, level: float = LEVEL, **where: Any) -> Axes:
+    """A drifting prior at its last time minus its first."""
+    return _difference(axes(ax), fit, contrasts.change(fit, level, **where))
+
+
+def _difference(ax: Axes, fit: Result, found: contrasts.Contrast) -> Axes:
+    density, level = found.density, f"{found.level:.0%}"
+    band(ax, density, "theta", COLOURS[0], f"mean, {level} band at each θ")
+    for edge, label in (("joint_lower", f"{level} band for all θ at once"), ("joint_upper", None)):
+        ax.plot(density["theta"], density[edge], ":", color=COLOURS[0], lw=1, label=label)
+    ax.axhline(0, color=GREY, lw=1)
+    theta_axis(ax, fit)
+    ax.set_ylabel(f"difference in density\n{plain(found.first)} − {plain(found.second)}")
+    legend(ax)
+    return ax
+
+
+def drift(fit: Result, *, ax: Axes | None = None, **where: Any) -> Axes:
+    """The prior's posterior mean at each time."""
+    prior = contrasts.along(fit, TIME, where).mean(SAMPLE_DIMS)
+    ax, times = axes(ax), prior[TIME].to_numpy()
+    shades = ScalarMappable(Normalize(times[0], times[-1]), colormaps["viridis"])
+    for time, shade in zip(times, shades.to_rgba(times), strict=True):
+        ax.plot(prior["theta"], prior.sel(time=time), color=shade)
+    theta_axis(ax, fit)
+    ax.set(ylabel="prior density", ylim=(0, None))
+    ax.figure.colorbar(shades, ax=ax, label=plain(fit.design.column(TIME)))
+    return ax
+
+
+def distance(fit: Result, reference: Any, *, ax: Axes | None = None, measure: str = "total_variation", level: float = LEVEL) -> Axes:
+    """The prior's distance from a reference in each condition, over time if it drifts."""
+    draws = distance_draws(fit, reference).sel(measure=measure, drop=True)
+    ax, bands = axes(ax), interval(draws.mean(SUBJECT) if SUBJECT in draws.dims else draws, level)
+    bands = bands if CONDITION in bands.dims else bands.expand_dims({CONDITION: [""]})
+    labels = [plain(each) for each in bands[CONDITION].to_numpy().tolist()]
+    if TIME in bands.dims:
+        for place, label in enumerate(labels):
+            band(ax, bands.isel(condition=place), TIME, colour(place), label)
+        ax.set_xlabel(plain(fit.design.column(TIME)))
+        legend(ax)
+    else:
+        places = np.arange(len(labels))
+        ax.vlines(places, bands["lower"], bands["upper"], color=COLOURS[0])
+        ax.plot(places, bands["mean"], "o", color=COLOURS[0])
+        ax.set(xticks=places, xticklabels=labels, xlim=(-0.5, len(labels) - 0.5))
+    ax.set(ylabel=f"{measure.replace('_', ' ')} from the reference", ylim=(0, None))
+    return ax

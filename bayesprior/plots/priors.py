@@ -1,0 +1,113 @@
+"""Priors, with their bands."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayesprior.analysis.contrasts import select
+from bayesprior.analysis.distances import reference_mass
+from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval
+from bayesprior.design import CONDITION, SUBJECT, TIME
+from bayesprior.errors import InputError
+from bayesprior.fit.result import Result
+from bayesprior.plots.style import GREY, axes, band, colour, legend, plain, theta_axis
+
+PANEL = (1.35, 1.05)
+
+
+def prior(fit: Result, *, ax: Axes | None = None, reference: Any = None, level: float = LEVEL, **where: Any) -> Axes:
+    """The prior in each condition. In a group, the population's, over a thin line for each subject.
+
+    `subject=`, `condition=` and `time=` pick one level; a drifting prior is otherwise averaged
+    over time. `reference` is drawn dashed, and is anything that `Fit.distance` takes.
+    """
+    ax, main = axes(ax), _over_time(select(fit, where))
+    in_group = fit.design.factor(SUBJECT) is not None and SUBJECT not in where
+    for place, (label, draws) in enumerate(_by_condition(main)):
+        if in_group:
+            at = where | ({} if label is None else {CONDITION: label})
+            lines = [select(fit, at | {SUBJECT: each}) for each in _subjects_in(fit, at.get(CONDITION))]
+            means = np.array([_over_time(each.mean(SAMPLE_DIMS)) for each in lines])
+            ax.plot(main["theta"], means.T, color=colour(place), lw=0.5, alpha=min(0.6, 2.5 / len(means) ** 0.5))
+        if SUBJECT not in draws.dims:
+            name = f"{'population' if in_group else 'posterior'} mean, {level:.0%} band"
+            band(ax, interval(draws, level), "theta", colour(place), name if label is None else plain(label))
+    if reference is not None:
+        target = reference_mass(fit, reference)["smooth"] / fit.design.axis.inside.widths
+        target = target.sel({dim: at for dim, at in where.items() if dim in target.dims})
+        for place, (label, density) in enumerate(_by_condition(target)):
+            color = "black" if label is None else colour(place)
+            ax.plot(density["theta"], density, "--", color=color, lw=1.2, label=None if place else "reference")
+    theta_axis(ax, fit)
+    ax.set(ylabel="prior density", ylim=(0, None))
+    condition = fit.design.factor(CONDITION)
+    legend(ax, condition.column if condition and CONDITION in main.dims else None)
+    return ax
+
+
+def subjects(fit: Result, *, labels: Sequence[Any] | None = None, figure: Figure | None = None, level: float = LEVEL) -> list[Axes]:
+    """A small panel for each subject, with the population's prior in grey."""
+    subject = fit.design.factor(SUBJECT)
+    if subject is None:
+        raise InputError("This fit has no subjects. Name a column with Model(..., subject=).")
+    labels = subject.levels if labels is None else labels
+    columns = min(len(labels), 8, max(4, int(np.ceil(np.sqrt(len(labels))))))
+    rows = -(-len(labels) // columns)
+    figure = figure or pyplot.figure()
+    width, height = PANEL[0] * columns + 0.8, PANEL[1] * rows + 0.7
+    figure.set_size_inches(width, height)
+    # Placed by hand, as an automatic layout takes seconds for a hundred panels.
+    margins = {"left": 0.7 / width, "right": 1 - 0.1 / width, "bottom": 0.55 / height, "top": 1 - 0.25 / height}
+    places = figure.add_gridspec(rows, columns, hspace=0.4, wspace=0.2, **margins)
+    population = _over_time(select(fit, {}).mean(SAMPLE_DIMS)) if fit.design.has_population else None
+    panels, peaks = [], []
+    for place, label in enumerate(labels):
+        ax = axes(figure.add_subplot(places[place]))
+        own = _over_time(select(fit, {SUBJECT: label}))
+        for order, (condition, draws) in enumerate(_by_condition(own)):
+            if str(label) not in map(str, _subjects_in(fit, condition)):
+                continue
+            if population is not None:
+                typical = population if condition is None else population.sel(condition=condition)
+                ax.plot(typical["theta"], typical, color=GREY, lw=0.8)
+            bands = interval(draws, level)
+            band(ax, bands, "theta", colour(order))
+            peaks.append(float(bands["upper"].max()))
+        theta_axis(ax, fit)
+        quantity = ax.get_xlabel()
+        ax.set_xlabel("")
+        ax.set_title(plain(label)[:20], fontsize=8, pad=2)
+        ax.tick_params(labelsize=7, labelleft=place % columns == 0, labelbottom=place >= len(labels) - columns)
+        panels.append(ax)
+    for ax in panels:  # one sharp subject should not flatten all the others
+        ax.set_ylim(0, min(max(peaks), 2.5 * float(np.median(peaks))))
+    figure.supxlabel(quantity, fontsize=10, y=0.05 / height)
+    figure.supylabel("prior density", fontsize=10, x=0.05 / width)
+    return panels
+
+
+def _over_time(density: xr.DataArray) -> xr.DataArray:
+    return density.mean(TIME) if TIME in density.dims else density
+
+
+def _by_condition(density: xr.DataArray) -> list[tuple[Any, xr.DataArray]]:
+    if CONDITION not in density.dims:
+        return [(None, density)]
+    return [(each.item(), density.sel(condition=each, drop=True)) for each in density[CONDITION]]
+
+
+def _subjects_in(fit: Result, label: Any) -> list[Any]:
+    """Those who met a condition. The others' priors in it are only predictions."""
+    subject, condition = fit.design.factor(SUBJECT), fit.design.factor(CONDITION)
+    assert subject is not None
+    if condition is None or label is None:
+        return list(subject.levels)
+    if ("met", str(label)) not in fit.cache:
+        met = condition.codes(fit.trials) == [*map(str, condition.levels)].index(str(label))
+        fit.cache["met", str(label)] = np.unique(subject.codes(fit.trials)[met])
+    return [subject.levels[code] for code in fit.cache["met", str(label)]]

@@ -1,0 +1,52 @@
+"""Responses, trial by trial."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayesprior.analysis.outliers import outliers as score
+from bayesprior.analysis.summary import LEVEL
+from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
+from bayesprior.plots.style import COLOURS, GREY, axes, legend, plain
+
+MOST_DRAWN_AS_VECTORS = 2000
+
+
+def responses(fit: Result, *, ax: Axes | None = None) -> Axes:
+    """Each response against the model's estimate for its trial."""
+    ax, scored = axes(ax), score(fit).iloc[fit.answered]
+    estimate, axis = scored["estimate"].to_numpy(), fit.design.axis
+    ends = [estimate.min(), estimate.max()]
+    ax.plot(ends, ends, color=GREY, lw=1, zorder=3)
+    limits = axis.low - axis.span / 2, axis.high + axis.span / 2
+    _scatter(ax, estimate, fit.responses, scored["flagged"].to_numpy(), limits)
+    ax.set(xlabel="model's estimate", ylabel=plain(fit.model.response))
+    return ax
+
+
+def outliers(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Axes:
+    """Each trial's outlier score η, with its interval, in trial order."""
+    ax, scored, row = axes(ax), score(fit, level).iloc[fit.answered], fit.answered + 1
+    if len(row) <= MOST_DRAWN_AS_VECTORS:
+        ax.vlines(row, scored["eta_lower"], scored["eta_upper"], color=COLOURS[0], lw=0.6, alpha=0.5)
+    ax.axhline(0, color=GREY, lw=1, zorder=3)
+    _scatter(ax, row, scored["eta"].to_numpy(), scored["flagged"].to_numpy(), (-np.inf, np.inf))
+    if scored["eta"].abs().max() > 8:
+        ax.set_yscale("symlog", linthresh=4, linscale=2)
+        ticks = [t for t in (-1000, -100, -10, -4, -2, 0, 2, 4, 10, 100, 1000) if ax.get_ylim()[0] <= t <= ax.get_ylim()[1]]
+        ax.set_yticks(ticks, [str(tick).replace("-", "−") for tick in ticks])
+    ax.set(xlabel="row of the table", ylabel="outlier score η")
+    return ax
+
+
+def _scatter(ax: Axes, x: Array, y: Array, flagged: Array, limits: tuple[float, float]) -> None:
+    """Points past the limits are drawn on them, so that one stray value cannot hide the rest."""
+    many, shown = len(x) > MOST_DRAWN_AS_VECTORS, np.clip(y, *limits)
+    style: dict[str, Any] = {"s": 3 if many else 12, "alpha": 0.25 if many else 0.7, "lw": 0}
+    ax.scatter(x[~flagged], shown[~flagged], color=COLOURS[0], rasterized=many, **style)
+    for rows, marker, label in ((flagged, "x", "flagged"), (shown != y, "^", "off the scale")):
+        if rows.any():
+            ax.scatter(x[rows], shown[rows], 24, COLOURS[1], marker=marker, label=label)
+    legend(ax)

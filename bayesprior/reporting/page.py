@@ -1,0 +1,105 @@
+"""The report: one HTML file that needs no network."""
+
+import base64
+import io
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
+
+from bayesprior import plots
+from bayesprior.analysis.check import check
+from bayesprior.analysis.distances import distance, unusual_subjects
+from bayesprior.analysis.outliers import outliers
+from bayesprior.analysis.summary import LEVEL, summary
+from bayesprior.design import SUBJECT, TIME
+from bayesprior.files import PathLike, atomic_write
+from bayesprior.fit.result import Result
+from bayesprior.plots.style import SIZE
+from bayesprior.reporting import words
+
+MOST_PANELS = 96
+MOST_ROWS = 25
+
+
+def report(fit: Result, path: PathLike, *, reference: Any = None, overwrite: bool = False) -> Path:
+    """Write the report. `reference` is anything that `Fit.distance` takes."""
+    with atomic_write(path, overwrite) as scratch:
+        templates = Environment(loader=PackageLoader("bayesprior.reporting"), autoescape=True)
+        page = templates.get_template("report.html").render(
+            model=fit.model.in_words(),
+            findings=list(words.findings(fit)),
+            check=check(fit),
+            figures=list(_figures(fit, reference)),
+            tables=[(title, _html(table)) for title, table in _tables(fit, reference) if len(table)],
+            methods=words.methods(fit),
+            level=f"{LEVEL:.0%}",
+        )
+        scratch.write_text(page, encoding="utf-8")
+    return Path(path)
+
+
+def _figures(fit: Result, reference: Any) -> Iterator[tuple[str, str, str]]:
+    """Each with a title and a caption."""
+
+    def drawn(plot: Callable[..., Any], *args: Any) -> str:
+        figure = Figure(SIZE, layout="constrained")
+        plot(fit, *args, ax=figure.add_subplot())
+        return _data_url(figure)
+
+    subject = fit.design.factor(SUBJECT)
+    if "prior" in fit.posterior:
+        caption = "Where the band is wide, the responses say little." + " Thin lines are subjects." * bool(subject)
+        yield "The prior", caption, drawn(partial(plots.prior, reference=reference))
+        for pair in words.condition_pairs(fit):
+            caption = "The priors differ wherever the dotted band leaves out zero."
+            yield "{} against {}".format(*pair), caption, drawn(plots.contrast, *pair)
+        if fit.design.factor(TIME):
+            yield "The prior over time", "Posterior means.", drawn(plots.drift)
+            yield "From first to last", "The change over the experiment.", drawn(plots.change)
+        if reference is not None and fit.design.factor(TIME):
+            caption = "A falling line is a prior that approaches the reference."
+            yield "Distance from the reference", caption, drawn(plots.distance, reference)
+        if subject:
+            figure, shown = Figure(), subject.levels[:MOST_PANELS]
+            plots.subjects(fit, labels=shown, figure=figure)
+            caption = f"{len(shown)} of {len(subject.levels)} subjects."
+            yield "Subjects", caption + " Grey is the population." * fit.design.has_population, _data_url(figure)
+    caption = "If the model suits the subject, points scatter evenly about the line."
+    yield "Responses against predictions", caption, drawn(plots.responses)
+    caption = "η is how many SDs of noise a response lies from the model's estimate."
+    yield "Outliers", caption, drawn(plots.outliers)
+
+
+def _tables(fit: Result, reference: Any) -> Iterator[tuple[str, pd.DataFrame]]:
+    pooled = fit.design.has_population
+    yield "Parameters", summary(fit, subjects=not pooled)
+    if reference is not None:
+        yield "Distance from the reference", distance(fit, reference)
+    if pooled and "prior" in fit.posterior:
+        yield "Subjects furthest from the population", unusual_subjects(fit).nlargest(5, "distance")
+    scored = outliers(fit).iloc[fit.answered].set_axis(pd.Index(fit.answered + 1, name="row"))
+    scored.insert(0, "response", fit.responses)
+    flagged = scored[scored.pop("flagged")]
+    title = "Flagged responses" + f": the {MOST_ROWS} most extreme" * (len(flagged) > MOST_ROWS)
+    yield title, flagged.loc[flagged["eta"].abs().nlargest(MOST_ROWS).index]
+
+
+def _html(table: pd.DataFrame) -> str:
+    def number(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip(".")
+
+    formats: Any = {"r_hat": "{:.3f}".format}
+    return table.reset_index(names=None if any(table.index.names) else "").to_html(
+        float_format=number, formatters=formats, border=0, na_rep="", index=False
+    )
+
+
+def _data_url(figure: Figure) -> str:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="svg", dpi=150, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()

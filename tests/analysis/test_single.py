@@ -1,0 +1,84 @@
+"""Summaries, outliers, checks and predictions for one subject."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import bayesprior as bp
+from bayesprior.analysis.outliers import holm
+from bayesprior.analysis.summary import moments
+from bayesprior.grid import Axis
+from tests import reference
+
+
+@pytest.mark.parametrize(
+    ("axis", "truth"),
+    [(Axis(0, 1, 400), stats.beta(2, 5)), (Axis(0.01, 80, 900, shape="log"), stats.gamma(4, scale=2))],
+)
+def test_moments_match_scipy(axis, truth):
+    found = moments(xr.DataArray(truth.pdf(axis.theta), dims="theta"), axis)
+    expected = [truth.mean(), truth.std(), *truth.stats("sk")]
+    np.testing.assert_allclose(found.to_dataarray(), expected, atol=2e-3)
+
+
+@given(st.lists(st.floats(0, 0.1), min_size=1, max_size=12))
+def test_holm_lies_between_bonferroni_and_no_correction(p_values):
+    p_values = np.array(p_values)
+    rejected = holm(p_values, 0.05)
+    assert rejected[p_values * len(p_values) <= 0.05].all()
+    assert not rejected[p_values > 0.05].any()
+
+
+def test_a_clean_subject_has_standard_scores_and_no_flags(fit):
+    table = fit.outliers()
+    assert stats.kstest(table.eta, "norm").pvalue > 0.01
+    assert stats.kstest(table.p_value, "uniform").pvalue > 0.01
+    assert ((table.eta_lower < table.eta) & (table.eta < table.eta_upper)).all()
+    assert not table.flagged.any()
+
+
+def test_predictions_cover_new_responses(fit):
+    new = reference.coin_trials(700, seed=9)
+    predicted = fit.predict(new.drop(columns="response"))
+    assert np.abs(predicted.estimate - reference.coin_estimates(new, reference.bimodal)).mean() < 0.006
+    covered = new.response.between(predicted.response_lower, predicted.response_upper)
+    assert covered.mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_predicting_past_the_grid_is_refused():
+    model = bp.Model.read("cue")
+    fit = model.fit(model.simulate(model.example_design(seed=1), prior=stats.norm(), sigma=0.1, seed=1), seed=1)
+    with pytest.raises(bp.InputError, match="row 2 lies beyond"):
+        fit.predict(pd.DataFrame({"observation": [0, 40], "sd": 1}))
+
+
+def drifting(error):
+    return np.convolve(error, np.ones(4) / 2, "same")
+
+
+@pytest.mark.parametrize(
+    ("respond", "advice"),
+    [
+        (lambda m, e: m + 0.05 + e, "bias=True"),
+        (lambda m, e: 0.5 + 1.25 * (m - 0.5) + e, "gain=True"),
+        (lambda m, e: m + e * np.tile([1, 3], len(m) // 2), "by='hand'"),
+        (lambda m, e: m + drifting(e), "resembles the one before"),
+        (lambda m, e: 0.5 + 10 * e, "no better than their average"),
+    ],
+)
+def test_check_names_what_the_model_missed(coin, respond, advice):
+    rng = np.random.default_rng(2)
+    design = reference.independent_flips(400, rng).assign(hand=["left", "right"] * 200)
+    response = respond(reference.coin_estimates(design, stats.beta(3, 3).pdf), 0.02 * rng.normal(size=400))
+    check = coin.fit(design.assign(response=response.clip(0, 1)), seed=1, draws=400, retries=0).check()
+    assert not check.ok
+    assert advice in str(check)
+
+
+def test_check_seldom_faults_a_right_model(coin):
+    fits = (coin.fit(reference.coin_trials(seed=seed), seed=seed, draws=300) for seed in range(10))
+    assert [fit.check().problems for fit in fits] == [()] * 10

@@ -1,0 +1,65 @@
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+from scipy import stats
+
+import bayesprior as bp
+from tests import reference
+
+mpl.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def coin():
+    return bp.Model(bp.tasks.Binomial())
+
+
+@pytest.fixture(scope="session")
+def trials():
+    return reference.coin_trials()
+
+
+@pytest.fixture(scope="session")
+def fit(coin, trials):
+    return coin.fit(trials, seed=1)
+
+
+@pytest.fixture(scope="session")
+def study():
+    """Eight people in two blocks, whose priors differ. The labels are as awkward as real ones."""
+    rng = np.random.default_rng(3)
+    people = ["007", "=1+1", "<b>x</b>", "$a_$", "é", "_u", "s 7", "8"]
+    blocks = {"low": stats.beta(3, 6).pdf, "high": stats.beta(6, 3).pdf}
+    parts = [
+        reference.coin_group(dict.fromkeys(people, prior), 25, rng).assign(block=block)
+        for block, prior in blocks.items()
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+@pytest.fixture(scope="session")
+def study_fit(study):
+    model = bp.Model(bp.tasks.Binomial(), subject="subject", condition="block")
+    return model.fit(study, seed=1, draws=500)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    def path(name):
+        if not (reference.DATA / name).exists():
+            pytest.skip(f"{name} is not in {reference.DATA}; set BAYESPRIOR_DATA to its folder")
+        return reference.DATA / name
+
+    return path
+
+
+@pytest.fixture
+def no_compiling(monkeypatch):
+    def fail(*_):
+        pytest.fail("bad input reached the compiler")
+
+    monkeypatch.setattr("bayesprior.inference.whitening.compile_density", fail)

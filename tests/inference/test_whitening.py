@@ -1,0 +1,60 @@
+"""The sampler's density is the built model's, exactly. These also guard what `native` borrows
+from nutpie and PyTensor."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import bayesprior as bp
+from bayesprior.graphs import NUMPY_MODE, numpy_function
+from bayesprior.inference.mode import find_mode
+from bayesprior.inference.whitening import Whitening
+from bayesprior.model.build import build
+from tests import reference
+
+
+def prepared(model, trials):
+    built = build(model, model.design(trials), trials, trials["response"].to_numpy())
+    return built, Whitening(built)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_density_gradient_and_jacobian(trials, study, grouped):
+    columns = {"subject": "subject", "condition": "block"} if grouped else {}
+    model = bp.Model(bp.tasks.Binomial(), bp.observers.Bayesian(bp.priors.GP(size=5)), **columns)
+    built, whitening = prepared(model, study if grouped else trials)
+    mode, rng = find_mode(whitening), np.random.default_rng(0)
+    point = mode.point + 0.3 * rng.normal(size=len(mode.point))
+    value, gradient = mode.density(point)
+
+    inputs = [whitening.point, *whitening.curvature.arrays]
+    values = numpy_function(inputs, list(whitening.values.values()))(point, *mode.curvature.arrays)
+    named = {variable.name: each for variable, each in zip(whitening.values, values, strict=True)}
+    with np.errstate(all="ignore"):
+        plain = built.model.compile_logp(mode=NUMPY_MODE)(named)
+    steps = 1e-6 * np.eye(len(point))
+    centre = whitening.plain(point, mode.curvature)
+    jacobian = np.array([whitening.plain(point + step, mode.curvature) - centre for step in steps]) / 1e-6
+    assert value == pytest.approx(plain + np.linalg.slogdet(jacobian)[1], abs=1e-3)
+
+    slopes = [(mode.density(point + step)[0] - mode.density(point - step)[0]) / 2e-6 for step in steps]
+    np.testing.assert_allclose(gradient, slopes, atol=1e-3)
+
+
+def test_other_data_reuse_the_compiled_function_but_other_models_do_not(coin, trials):
+    first = prepared(coin, trials)[1].compile()
+    other = bp.Model(bp.tasks.Binomial(grid=77), noise=bp.Noise(bounds=(-1, 2)))
+    assert prepared(other, reference.coin_trials(31, seed=5))[1].compile().function is first.function
+    laplace = bp.Model(bp.tasks.Binomial(), noise="laplace")
+    assert prepared(laplace, trials)[1].compile().function is not first.function
+
+
+def test_a_new_process_finds_the_function_on_disk(fit):
+    script = (
+        "from tests.inference.test_whitening import *\n"
+        "found = prepared(bp.Model('binomial'), reference.coin_trials(9))[1].compile()\n"
+        "print(found.function.cache_hits)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "1"

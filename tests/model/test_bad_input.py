@@ -1,0 +1,95 @@
+"""Each mistake gets an error that names its cause, before anything is compiled."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayesprior as bp
+
+pytestmark = pytest.mark.usefixtures("no_compiling")
+
+
+def with_cell(trials, column, row, value):
+    changed = trials.astype({column: object})
+    changed.loc[row, column] = value
+    return changed
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: t.rename(columns={"response": "respnse"}), "no column 'response'. Did you mean 'respnse'"),
+        (lambda t: with_cell(t, "k", 4, 99), r"'k' is greater than 'n' in row 5 \(99\)"),
+        (lambda t: with_cell(t, "n", 2, "ten"), r"'n' has text .* row 3 \('ten'\)"),
+        (lambda t: with_cell(t, "n", 2, None), "'n' is empty in row 3"),
+        (lambda t: with_cell(t, "k", 0, 0.5), "'k' is not a count in row 1"),
+        (lambda t: with_cell(t, "response", 0, np.inf), "'response' is infinite"),
+        (lambda t: with_cell(t, "response", 6, 45), r"outside 0 to 1 in row 7 \(45\)"),
+        (lambda t: t.assign(response=100 * t.response), "percentages. Divide"),
+        (lambda t: t.assign(response=np.nan), "no responses"),
+        (lambda t: t.iloc[:0], "no trials"),
+        (lambda t: pd.concat([t, t["k"]], axis=1), "More than one column"),
+        (lambda t: t.to_numpy(), "must be a pandas DataFrame"),
+    ],
+)
+def test_bad_trials(coin, trials, spoil, message):
+    with pytest.raises(bp.InputError, match=message):
+        coin.fit(spoil(trials))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: bp.observers.Bayesian(prior="dirichlett"), "Did you mean 'dirichlet'"),
+        (lambda: bp.observers.Bayesian(prior=3), "not a prior"),
+        (lambda: bp.Noise("cauchy"), "'gaussian', 'laplace', 'logistic'"),
+        (lambda: bp.Noise(bounds=(1, 0)), "low to high"),
+        (lambda: bp.Noise(lapse=2), "lapse=2"),
+        (lambda: bp.Noise(bonds=(0, 1)), "Did you mean 'bounds'"),
+        (lambda: bp.tasks.Binomial(grid=10**6), "5000"),
+        (lambda: bp.tasks.Custom(np.add), "range of θ"),
+        (lambda: bp.Model("binomial", subject="id", condition="id"), "different columns"),
+        (lambda: bp.Model.read("con"), "Did you mean 'coin'"),
+    ],
+)
+def test_bad_models(make, message):
+    with pytest.raises(bp.InputError, match=message):
+        make()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"subject": "lab"}, "one value 'x', so it cannot serve as subject"),
+        ({"condition": "lab"}, "Leave condition out"),
+        ({"noise": bp.Noise(bounds=(0.3, 0.7))}, "outside 0.3 to 0.7"),
+        ({"observer": bp.observers.Bayesian(stats.uniform(10, 80))}, "no mass between 0 and 1"),
+        ({"observer": bp.observers.Bayesian(loss=max)}, "failed on NumPy arrays"),
+    ],
+)
+def test_models_that_do_not_suit_the_trials(trials, settings, message):
+    with pytest.raises(bp.InputError, match=message):
+        bp.Model(bp.tasks.Binomial(), **settings).fit(trials.assign(lab="x"))
+
+
+def test_an_impossible_observation():
+    def at_most_theta(trials, theta):
+        return stats.uniform.logpdf(trials[["x"]].to_numpy(), 0, theta)
+
+    trials = pd.DataFrame({"x": [1, 2, 30], "response": [2, 3, 4]})
+    with pytest.raises(bp.InputError, match="row 3 is impossible"):
+        bp.Model(bp.tasks.Custom(at_most_theta, grid=(0, 10))).fit(trials)
+
+
+def test_responses_in_other_units():
+    trials = pd.DataFrame({"observation": [0.5, 1, 2], "sd": 0.2, "response": [600, 1000, 1900]})
+    with pytest.raises(bp.InputError, match="same units"):
+        bp.Model(bp.tasks.Gaussian()).fit(trials)
+
+
+def test_misspelt_options(coin, trials):
+    with pytest.raises(bp.InputError, match="Did you mean 'draws'"):
+        coin.fit(trials, drawz=10)
+    with pytest.raises(bp.InputError, match="Did you mean 'sigma'"):
+        coin.simulate(trials, sigm=0.1)

@@ -1,0 +1,63 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import bayesprior as bp
+from bayesprior.model.files import ready_made
+from bayesprior.parts import to_record
+
+NAMES = st.text(min_size=1, max_size=5)
+MODELS = st.builds(
+    bp.Model,
+    st.builds(bp.tasks.Binomial, NAMES, NAMES, grid=st.none() | st.integers(8, 500))
+    | st.builds(bp.tasks.Gaussian, NAMES, st.floats(0.1, 9), grid=st.just((-1.0, 2.0))),
+    st.builds(
+        bp.observers.Bayesian,
+        st.sampled_from(["gp", "dirichlet", "parametric", stats.beta(2, b=3), stats.norm(1, 2)]),
+        st.sampled_from(["squared", "absolute", "zero_one"]),
+    ),
+    st.builds(bp.Noise, st.just("laplace"), st.just("infer") | st.floats(0, 0.5), st.just((0, np.inf))),
+    subject=st.none() | NAMES,
+)
+
+
+@given(MODELS)
+def test_a_model_survives_its_record(model):
+    assert bp.Model(**json.loads(json.dumps(to_record(model)))) == model
+
+
+def test_a_model_prints_its_hyperpriors(coin):
+    words = " ".join(str(coin).split())
+    assert all(each in words for each in ("Matérn", "amplitude ~ LogNormal", "σ ~", "lapse rate ~"))
+
+
+def test_the_design_ignores_the_responses(coin, trials):
+    assert coin.design(trials) == coin.design(trials.drop(columns="response"))
+
+
+@pytest.mark.parametrize("name", ready_made())
+def test_every_ready_made_model_simulates_data_that_it_accepts(name):
+    model = bp.Model.read(name)
+    design = model.example_design(40, seed=1)
+    first, again = (model.simulate(design, seed=2) for _ in range(2))
+    assert first.equals(again)
+    assert model.build(first)["response"].shape.eval(mode="FAST_COMPILE") == 40
+
+
+def test_column_names_match_regardless_of_case_and_spaces(coin, trials):
+    assert coin.design(trials.rename(columns={"n": " N ", "k": "K"})) == coin.design(trials)
+
+
+def test_the_gp_has_the_matern_covariance(coin, trials):
+    basis = coin.observer.prior.on(coin.design(trials).axis, "beta")
+    spectrum = 16 / 3 * 5**2.5 / 0.2**5 * (5 / 0.2**2 + basis.frequency**2) ** -3
+    difference = basis.basis[:, 40] - basis.basis[:, 55]
+    r = 5**0.5 * 0.15 / 0.2
+    assert spectrum @ difference**2 == pytest.approx(2 - 2 * (1 + r + r**2 / 3) * np.exp(-r), rel=0.02)
+    drawn = [coin.draw_parameters(trials, seed) for seed in range(60)]
+    z = [np.log(d["prior"][49] / d["prior"][50]) / d["amplitude"] * d["lengthscale"] / 0.01 for d in drawn]
+    assert np.std(z) == pytest.approx((5 / 3) ** 0.5, rel=0.3)  # the SD of a Matérn 5/2's slope

@@ -1,0 +1,84 @@
+"""An independent second version of the maths, in plain NumPy, for tests and benchmarks."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+DATA = Path(os.environ.get("BAYESPRIOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+FINE = (np.arange(2000) + 0.5) / 2000
+
+
+def bimodal(theta):
+    return (stats.beta.pdf(theta, 6, 14) + stats.beta.pdf(theta, 14, 6)) / 2
+
+
+PRIORS = {"skewed": stats.beta(2, 6).pdf, "U-shaped": stats.beta(0.6, 0.6).pdf, "bimodal": bimodal}
+
+
+def independent_flips(size, rng, prior=np.ones_like):
+    mass = prior(FINE)
+    n = rng.integers(1, 41, size)
+    return pd.DataFrame({"n": n, "k": rng.binomial(n, rng.choice(FINE, size, p=mass / mass.sum()))})
+
+
+def one_coin(size, rng, chance=0.5):
+    return pd.DataFrame({"n": np.arange(1, size + 1), "k": np.cumsum(rng.random(size) < chance)})
+
+
+def coin_estimates(design, prior, loss="squared"):
+    """By brute force on a fine grid."""
+    pairs, which = np.unique(design[["n", "k"]].to_numpy(), axis=0, return_inverse=True)
+    belief = stats.binom.pmf(pairs[:, 1:], pairs[:, :1], FINE) * prior(FINE)
+    belief /= belief.sum(axis=1, keepdims=True)
+    if loss == "squared":
+        return (belief @ FINE)[which]
+    if loss == "zero_one":
+        return FINE[belief.argmax(axis=1)][which]
+    cost = np.abs(FINE - FINE[:, None]) if loss == "absolute" else loss(FINE, FINE[:, None])
+    return FINE[(belief @ cost).argmin(axis=1)][which]
+
+
+def coin_subject(design, prior, sigma, rng, loss="squared", noise="gaussian"):
+    shape = {"gaussian": stats.norm, "laplace": stats.laplace, "logistic": stats.logistic}[noise]
+    error = shape.rvs(size=len(design), random_state=rng) / shape.std()
+    response = coin_estimates(design, prior, loss) + sigma * error
+    return design.assign(response=response.clip(0, 1))
+
+
+def coin_trials(size=150, seed=0, prior=bimodal, sigma=0.02, **how):
+    rng = np.random.default_rng(seed)
+    return coin_subject(independent_flips(size, rng, prior), prior, sigma, rng, **how)
+
+
+def varied_prior(rng):
+    """A bimodal prior whose modes' places and weights differ from one subject to the next."""
+    weight, (low, high) = rng.beta(12, 12), rng.lognormal(0, 0.1, 2)
+    modes = stats.beta(6 * low, 14), stats.beta(14, 6 * high)
+    return lambda theta: weight * modes[0].pdf(theta) + (1 - weight) * modes[1].pdf(theta)
+
+
+def coin_group(priors, size, rng, sigma=0.03):
+    """`priors` is a dict by subject."""
+    return pd.concat(
+        [
+            coin_subject(independent_flips(size, rng), prior, sigma * rng.lognormal(0, 0.2), rng).assign(subject=label)
+            for label, prior in priors.items()
+        ],
+        ignore_index=True,
+    )
+
+
+def total_variation(density, truth):
+    """Between a DataArray of densities on an even grid (averaged over any draws) and a function."""
+    mean = density.mean([dim for dim in density.dims if dim != "theta"]).to_numpy()
+    theta = density["theta"].to_numpy()
+    within = theta[:, None] + (theta[1] - theta[0]) * (np.arange(20) - 9.5) / 20
+    mass = truth(within).mean(axis=1)
+    return float(np.abs(mean / mean.sum() - mass / mass.sum()).sum() / 2)
+
+
+def power_loss(estimate, theta):
+    return np.abs(estimate - theta) ** 1.5

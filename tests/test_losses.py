@@ -1,0 +1,100 @@
+"""The forward model against closed forms and brute force."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import bayesprior as bp
+from tests import reference
+
+FLIPS = pd.DataFrame([(n, k) for n in (0, 1, 4, 10, 40) for k in range(n + 1)], columns=["n", "k"])
+SHAPES = st.floats(2, 12)
+
+
+def estimates(task, design, prior, loss="squared"):
+    model = bp.Model(task, bp.observers.Bayesian(loss=loss))
+    return model.simulate(design, prior=prior, sigma=0, seed=0)["response"].to_numpy()
+
+
+@given(SHAPES, SHAPES)
+def test_beta_binomial_mean_median_and_mode(a, b):
+    heads, tails = a + FLIPS.k, b + FLIPS.n - FLIPS.k
+    exact = {
+        "squared": (heads / (heads + tails), 6e-4),
+        "absolute": (stats.beta.median(heads, tails), 1e-3),
+        "zero_one": ((heads - 1) / (heads + tails - 2), 3e-3),
+    }
+    for loss, (expected, tolerance) in exact.items():
+        found = estimates(bp.tasks.Binomial(), FLIPS, stats.beta(a, b), loss)
+        np.testing.assert_allclose(found, expected, atol=tolerance)
+
+
+@pytest.mark.parametrize(("shape", "mode"), [(1, 0.8), (2, 3 / 4), (3, 10 / 14)])
+def test_textbook_modes_after_eight_heads_in_ten(shape, mode):
+    design = pd.DataFrame({"n": [10], "k": [8]})
+    found = estimates(bp.tasks.Binomial(), design, stats.beta(shape, shape), "zero_one")
+    assert found == pytest.approx(mode, abs=3e-4)
+
+
+@pytest.mark.parametrize("loss", ["squared", "absolute", "zero_one", reference.power_loss])
+def test_gaussian_shrinks_by_precision_even_at_the_edge(loss):
+    design = pd.DataFrame({"observation": np.linspace(-30, 50, 17), "sd": [8, 16] * 8 + [8]})
+    pull = design.sd**2 / (design.sd**2 + 20**2)
+    found = estimates(bp.tasks.Gaussian(), design, stats.norm(5, 20), loss)
+    np.testing.assert_allclose(found, pull * 5 + (1 - pull) * design.observation, atol=0.02)
+
+
+def test_gamma_poisson():
+    design = pd.DataFrame({"count": np.arange(30), "exposure": [0.5, 1, 2] * 10})
+    found = estimates(bp.tasks.Poisson(), design, stats.gamma(3, scale=4))
+    np.testing.assert_allclose(found, (3 + design["count"]) / (0.25 + design.exposure), rtol=5e-3)
+
+
+def test_on_a_log_grid_the_mode_is_still_of_the_density_per_unit():
+    design = pd.DataFrame({"count": np.arange(1, 20), "exposure": 1.0})
+    task = bp.tasks.Poisson(grid=bp.Grid(window=(0.5, 30), log=True))
+    found = estimates(task, design, stats.gamma(3, scale=4), "zero_one")
+    np.testing.assert_allclose(found, (2 + design["count"]) / 1.25, rtol=5e-3)
+
+
+def test_an_asymmetric_loss_gives_a_quantile():
+    def pinball(estimate, theta):
+        return np.where(theta > estimate, 3 * (theta - estimate), estimate - theta)
+
+    found = estimates(bp.tasks.Binomial(), FLIPS, stats.beta(3, 4), pinball)
+    expected = stats.beta.ppf(0.75, 3 + FLIPS.k, 4 + FLIPS.n - FLIPS.k)
+    np.testing.assert_allclose(found, expected, atol=4e-3)
+
+
+@pytest.mark.parametrize("loss", ["squared", "absolute", reference.power_loss])
+def test_a_bimodal_prior_matches_brute_force(loss):
+    found = estimates(bp.tasks.Binomial(), FLIPS, reference.bimodal, loss)
+    expected = reference.coin_estimates(FLIPS, reference.bimodal, loss)
+    np.testing.assert_allclose(found, expected, atol=3e-3)
+
+
+def test_two_equal_modes_share_the_responses():
+    design = pd.DataFrame({"n": [0] * 400, "k": 0})
+    found = estimates(bp.tasks.Binomial(), design, reference.bimodal, "zero_one")
+    np.testing.assert_allclose(np.abs(found - 0.5), 0.5 - 5 / 18, atol=5e-3)
+    assert np.mean(found > 0.5) == pytest.approx(0.5, abs=0.08)
+
+
+def test_likelihoods_that_underflow():
+    design = pd.DataFrame({"n": 20_000, "k": [3, 6000, 10_001, 19_990]})
+    found = estimates(bp.tasks.Binomial(), design, stats.beta(2, 2))
+    np.testing.assert_allclose(found, (design.k + 2) / (design.n + 4), atol=5e-4)
+    walled = estimates(bp.tasks.Binomial(), design, stats.uniform(0.4, 0.2))
+    np.testing.assert_allclose(walled, [0.4, 0.4, 0.5, 0.6], atol=5e-3)
+
+
+def test_a_custom_likelihood_matches_its_conjugate():
+    def waiting(trials, theta):
+        return stats.expon.logpdf(trials[["wait"]].to_numpy(), scale=1 / theta)
+
+    design = pd.DataFrame({"wait": np.linspace(0.1, 3, 9)})
+    found = estimates(bp.tasks.Custom(waiting, grid=(0, 15)), design, stats.gamma(4, scale=0.5))
+    np.testing.assert_allclose(found, 5 / (2 + design.wait), rtol=2e-3)

@@ -1,0 +1,54 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from scipy import stats
+
+import bayesprior as bp
+from bayesprior.reporting import tables
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+def test_plots_draw_the_fit_on_the_given_axes(fit, trials):
+    _, (left, middle, right) = pyplot.subplots(1, 3)
+    assert bp.plots.prior(fit, ax=left, reference=stats.beta(2, 2)) is left
+    mean, dashed = (line.get_ydata() for line in left.lines)
+    np.testing.assert_allclose(mean, fit.posterior["prior"].mean(["chain", "draw"]))
+    np.testing.assert_allclose(dashed, stats.beta(2, 2).pdf(fit.posterior["theta"]), atol=1e-3)
+    np.testing.assert_allclose(bp.plots.responses(fit, ax=middle).collections[0].get_offsets()[:, 1], trials.response)
+    np.testing.assert_allclose(bp.plots.outliers(fit, ax=right).collections[1].get_offsets()[:, 1], fit.outliers().eta)
+
+
+def test_the_report_is_self_contained_and_keeps_labels_as_text(study_fit, tmp_path):
+    page = bp.report(study_fit, tmp_path / "report.html", reference=stats.uniform()).read_text()
+    assert len(re.findall('src="data:image/svg', page)) == page.count("src=") == 5
+    assert "http" not in re.sub('src="[^"]*"', "", page)
+    assert "<b>x</b>" not in page
+    assert "differ at the 90% level" in page
+    with pytest.raises(bp.InputError, match="already exists"):
+        bp.report(study_fit, tmp_path / "report.html")
+
+
+def test_the_report_leads_with_a_failure_to_converge(coin, trials, tmp_path):
+    with pytest.warns(bp.FitWarning):
+        poor = coin.fit(trials, draws=20, retries=0, seed=1)
+    page = bp.report(poor, tmp_path / "report.html").read_text()
+    assert page.index("has not converged") < page.index("prior has a mean")
+
+
+def test_cells_that_a_spreadsheet_would_run_stay_text(tmp_path):
+    tables.write_csv(pd.DataFrame({"=head": ["=1+1", "@x", "-3", "+", "ok"]}), tmp_path / "t.csv", False)
+    assert (tmp_path / "t.csv").read_text().split() == ["'=head", "'=1+1", "'@x", "-3", "+", "ok"]
+
+
+def test_scores_never_replace_a_column_of_the_user(coin, trials):
+    table = tables.trials(coin.fit(trials.assign(eta="mine"), seed=1))
+    assert (table["eta"] == "mine").all()
+    assert table["fitted_eta"].std() == pytest.approx(1, abs=0.15)

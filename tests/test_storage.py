@@ -1,0 +1,114 @@
+import shutil
+from pathlib import Path
+
+import arviz as az
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import stats
+
+import bayesprior as bp
+from tests import reference
+
+
+@pytest.fixture(scope="module")
+def saved(fit, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "fit.nc"
+    fit.save(path)
+    return path
+
+
+def test_a_loaded_fit_does_all_that_a_fresh_one_does(fit, saved, trials):
+    loaded = bp.load(saved)
+    assert loaded.model == fit.model
+    assert loaded.trace.equals(fit.trace)
+    assert loaded.check() == fit.check()
+    for question in (bp.Fit.summary, bp.Fit.outliers, bp.Fit.predict):
+        pd.testing.assert_frame_equal(question(loaded), question(fit))
+    assert loaded.model.fit(loaded.trials, seed=1).posterior.equals(fit.posterior)
+
+
+def test_arviz_opens_the_file_alone(fit, saved):
+    assert az.loo(az.from_netcdf(saved)).elpd == pytest.approx(fit.loo().elpd, abs=0.05)
+
+
+def test_large_per_trial_draws_are_left_out_and_come_back(study_fit, tmp_path, monkeypatch):
+    monkeypatch.setattr("bayesprior.storage.MOST_STORED_VALUES", 10)
+    study_fit.save(tmp_path / "fit.nc")
+    assert "log_likelihood" not in az.from_netcdf(tmp_path / "fit.nc")
+    loaded = bp.load(tmp_path / "fit.nc")
+    assert loaded.trace.equals(study_fit.trace)
+    pd.testing.assert_frame_equal(loaded.unusual_subjects(), study_fit.unusual_subjects())
+
+
+def test_any_table_comes_back_whole(coin, trials, tmp_path):
+    table = trials.assign(
+        when=pd.date_range("2020-01-01", periods=150),
+        kind=pd.Categorical(["b", "a"] * 75, ["b", "a"]),
+        note=["é/\n", None, "007"] * 50,
+        mixed=[1, "x"] * 75,
+    ).set_axis(pd.Index([5] * 150, name="run"))
+    coin.fit(table, seed=1).save(tmp_path / "fit.nc")
+    pd.testing.assert_frame_equal(bp.load(tmp_path / "fit.nc").trials, table.astype({"mixed": str}))
+
+
+def test_user_code_is_asked_for_by_name_and_verified(trials, tmp_path):
+    observer = bp.observers.Bayesian(stats.beta(3, 6), reference.power_loss)
+    fit = bp.Model("binomial", observer).fit(trials, seed=1)
+    fit.save(tmp_path / "fit.nc")
+    with pytest.warns(bp.FitWarning, match="loss=power_loss"):
+        bare = bp.load(tmp_path / "fit.nc")
+    assert bare.trace.equals(fit.trace)
+    with pytest.raises(bp.InputError, match="loss=power_loss"):
+        bare.predict(trials)
+    bare.save(tmp_path / "copy.nc")
+    whole = bp.load(tmp_path / "copy.nc", loss=reference.power_loss)
+    pd.testing.assert_frame_equal(whole.predict(), fit.predict())
+    with pytest.raises(bp.InputError, match="not the one fitted"):
+        bp.load(tmp_path / "copy.nc", loss=lambda estimate, theta: (estimate - theta) ** 4)
+
+
+def test_an_existing_file_survives_a_refusal_and_an_interruption(fit, tmp_path, monkeypatch):
+    path = tmp_path / "fit.nc"
+    path.write_text("precious")
+    with pytest.raises(bp.InputError, match="already exists"):
+        fit.save(path)
+
+    def interrupted(self, scratch, **_):
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit.save(path, overwrite=True)
+    assert path.read_text() == "precious"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[: len(b) // 2] + bytes(64) + b[len(b) // 2 + 64 :]],
+)
+def test_a_damaged_file_is_refused(saved, tmp_path, damage):
+    (tmp_path / "bad.nc").write_bytes(damage(saved.read_bytes()))
+    with pytest.raises(bp.InputError, match="damaged"):
+        bp.load(tmp_path / "bad.nc")
+
+
+def test_other_files_and_later_formats_are_refused(saved, tmp_path):
+    xr.Dataset({"x": ("i", np.arange(3))}).to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
+    with pytest.raises(bp.InputError, match="not a fit"):
+        bp.load(tmp_path / "other.nc")
+    with h5py.File(shutil.copy(saved, tmp_path / "later.nc"), "a") as file:
+        file.attrs["bayesprior_format"] = 99
+    with pytest.raises(bp.InputError, match="Upgrade"):
+        bp.load(tmp_path / "later.nc")
+
+
+def test_a_file_in_format_1_gives_the_likelihoods_that_it_was_saved_with():
+    fit = bp.load(Path(__file__).parent / "format_1.nc")
+    stored = fit.trace.log_likelihood["response"].to_numpy()
+    again = fit.draws_of("log_likelihood", slice(None))
+    np.testing.assert_allclose(again.reshape(stored.shape), stored, rtol=1e-6)
