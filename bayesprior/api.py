@@ -39,7 +39,9 @@ class Fit(Result):
         """Convergence and fit, in words. `.ok` is whether both pass."""
         return check.check(self)
 
-    def predict(self, trials: pd.DataFrame | None = None, level: float = LEVEL, seed: int = 0) -> pd.DataFrame:
+    def predict(
+        self, trials: pd.DataFrame | None = None, level: float = LEVEL, seed: int = 0
+    ) -> pd.DataFrame:
         """Each trial's estimate, with intervals for it and for a response.
 
         A subject who was not fitted is predicted from the population.
@@ -50,7 +52,9 @@ class Fit(Result):
         """ArviZ's pointwise PSIS-LOO, computed in chunks of trials so that any size fits."""
         return loo.loo(self)
 
-    def contrast(self, first: Any = None, second: Any = None, level: float = LEVEL, **where: Any) -> contrasts.Contrast:
+    def contrast(
+        self, first: Any = None, second: Any = None, level: float = LEVEL, **where: Any
+    ) -> contrasts.Contrast:
         """The prior in condition `first` minus that in `second`.
 
         It is the population's, averaged over time, unless `subject=` or `time=` names one.
@@ -61,7 +65,9 @@ class Fit(Result):
         """A drifting prior at its last time minus its first. Takes `subject=` and `condition=`."""
         return contrasts.change(self, level, **where)
 
-    def distance(self, reference: Any, subjects: bool = False, level: float = LEVEL) -> pd.DataFrame:
+    def distance(
+        self, reference: Any, subjects: bool = False, level: float = LEVEL
+    ) -> pd.DataFrame:
         """Total variation and Wasserstein distance from a reference, by condition and time.
 
         The reference is a SciPy distribution, a density function, values of θ, the name of a
@@ -69,7 +75,9 @@ class Fit(Result):
         """
         return distances.distance(self, reference, subjects, level)
 
-    def unusual_subjects(self, level: float = LEVEL, false_alarms: float = FALSE_ALARMS) -> pd.DataFrame:
+    def unusual_subjects(
+        self, level: float = LEVEL, false_alarms: float = FALSE_ALARMS
+    ) -> pd.DataFrame:
         """Each subject's total variation from the population, set against a new subject's."""
         return distances.unusual_subjects(self, level, false_alarms)
 
@@ -109,7 +117,9 @@ class Model(ModelSpec):
         """The generative PyMC model, to sample or extend by hand."""
         return build.build(self, *fitting.prepare(self, trials)).model
 
-    def example_design(self, trials: int = 150, subjects: int = 1, seed: int | None = None) -> pd.DataFrame:
+    def example_design(
+        self, trials: int = 150, subjects: int = 1, seed: int | None = None
+    ) -> pd.DataFrame:
         """Typical stimuli for this task, with every other column that the model names."""
         return simulate.example_design(self, trials, subjects, seed)
 
@@ -119,7 +129,12 @@ class Model(ModelSpec):
         return simulate.draw_parameters(self, self.design(design), design, seed)
 
     def simulate(
-        self, design: pd.DataFrame, *, seed: int | None = None, truth: xr.Dataset | None = None, **parameters: Any
+        self,
+        design: pd.DataFrame,
+        *,
+        seed: int | None = None,
+        truth: xr.Dataset | None = None,
+        **parameters: Any,
     ) -> pd.DataFrame:
         """The design with a column of simulated responses.
 
@@ -129,7 +144,9 @@ class Model(ModelSpec):
         """
         design = as_trials(design)
         design = design.drop(columns=matching(design, self.response))
-        return design.assign(**{self.response: simulate.simulate(self, design, parameters, truth, seed)})
+        return design.assign(
+            **{self.response: simulate.simulate(self, design, parameters, truth, seed)}
+        )
 
 
 def load(path: PathLike, **code: Any) -> Fit:

@@ -50,7 +50,9 @@ class Grid:
             return cls(window=(points[0], points[1]))
         steps = np.diff(points)
         if len(points) < 2 or not np.allclose(steps, steps[0], rtol=1e-6, atol=0):
-            raise InputError("Grid points must be evenly spaced. For a log axis, use Grid(log=True).")
+            raise InputError(
+                "Grid points must be evenly spaced. For a log axis, use Grid(log=True)."
+            )
         return cls(len(points), (points[0] - steps[0] / 2, points[-1] + steps[0] / 2), log=False)
 
 
@@ -133,7 +135,9 @@ def lay_out(
     if low >= high:
         raise InputError(f"The grid's window {window} lies outside the range of θ, {support}.")
     if grid.log and low <= 0:
-        raise InputError("A log grid needs a window above 0. Set one with Grid(window=(low, high)).")
+        raise InputError(
+            "A log grid needs a window above 0. Set one with Grid(window=(low, high))."
+        )
     bare = Axis(low, high, size, shape="log" if grid.log else "line")
     with np.errstate(divide="ignore", invalid="ignore"):
         wanted, allowed = bare.position_of(np.array([reach, support]))
@@ -142,7 +146,8 @@ def lay_out(
     below, above = np.clip(np.fmin(np.ceil(wanted), np.floor(allowed + 1e-9)), 0, None)
     if not below + size + above <= MAX_CELLS:
         raise InputError(
-            f"The grid would need {below + size + above:,.0f} cells with its padding, and the limit "
+            f"The grid would need {below + size + above:,.0f} cells with its padding, "
+            "and the limit "
             f"is {MAX_CELLS:,}. Give Grid a smaller size or padding, or a wider window."
         )
     return Axis(low, high, size, int(below), int(above), bare.shape)

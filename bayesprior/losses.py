@@ -18,7 +18,8 @@ from bayesprior.parts import Choice, part
 
 # A minimum is softened to a weight of exp(-cost / TEMPERATURE); for the mode, cost is in nats.
 TEMPERATURE = 1 / 16
-REGIONS = 5
+REGIONS = 4
+MERGE_DISTANCE = 0.2  # in windows: minima nearer than this count as one
 
 
 class Loss(Choice, ABC):
@@ -103,7 +104,9 @@ class Custom(Loss):
             ) from error
         if table.shape != (len(theta),) * 2 or not np.isfinite(table).all():
             raise InputError("The loss must give a finite number for each estimate and each θ.")
-        return _minimise(beliefs.axis, beliefs.mass() @ data(table - table.min(axis=1, keepdims=True)))
+        return _minimise(
+            beliefs.axis, beliefs.mass() @ data(table - table.min(axis=1, keepdims=True))
+        )
 
 
 def _minimise(axis: Axis, expected: Tensor) -> Estimates:
@@ -121,17 +124,24 @@ def _soft_minima(axis: Axis, cost: Tensor) -> Estimates:
     """The minimum of each row's cost in each of a few overlapping regions, with its weight.
 
     The lowest point alone would jump as two minima trade places, and NUTS cannot cross a jump.
-    A region's softened minimum is off by an amount proportional to the temperature, so
-    extrapolating from two temperatures to zero puts every member of one basin on its minimum.
+    Regions that hold parts of one basin pool what they hold. A softened minimum is off by an amount
+    proportional to the temperature, so it is extrapolated from two temperatures to zero.
     """
     centres = (np.arange(REGIONS) + 0.5) / REGIONS
-    region = softmax(-0.5 * ((axis.squeezed[:, None] - centres) * REGIONS / 0.6) ** 2, axis=1)
-    moment = region * axis.position[:, None]
+    region = softmax(-0.5 * (3 * REGIONS * (axis.squeezed[:, None] - centres)) ** 2, axis=1)
+    sums = data(np.hstack([region, region * axis.position[:, None]]))
     lowest = disconnected_grad(cost).min(axis=1, keepdims=True)
     warm = pt.exp(pt.maximum((lowest - cost) / (2 * TEMPERATURE), -150))
-    cold = warm**2
-    weight = cold @ data(region)
-    position = 2 * (cold @ data(moment)) / weight - (warm @ data(moment)) / (warm @ data(region))
+    cold, warm = warm**2 @ sums, warm @ sums
+    weight = cold[:, :REGIONS]
+    place = cold[:, REGIONS:] / weight
+    near = pt.exp(-(((place[:, :, None] - place[:, None, :]) / MERGE_DISTANCE) ** 4))
+
+    def pooled(sums: Tensor) -> Tensor:
+        total, moment = sums[:, None, :REGIONS], sums[:, None, REGIONS:]
+        return (near * moment).sum(axis=-1) / (near * total).sum(axis=-1)
+
+    position = 2 * pooled(cold) - pooled(warm)
     return Estimates(axis.theta_at(position, data), weight / weight.sum(axis=1, keepdims=True))
 
 

@@ -15,8 +15,8 @@ from bayesprior.graphs import Tensor, data
 class Latents(Protocol):
     """Makes a model's random variables. Results may have a leading axis for subjects."""
 
-    def log_scale(self, name: str, median: float, spread: float) -> Tensor:
-        """The log of a log-normal hyperparameter, with a last axis of length 1."""
+    def log_scale(self, name: str, median: float, spread: float, floor: float = 0.0) -> Tensor:
+        """The log of a hyperparameter, floor + LogNormal, with a last axis of length 1."""
 
     def normal(self, name: str, log_scale: Tensor, size: int | None = None) -> Tensor:
         """Normal coefficients about 0; one, if no size is given."""
@@ -40,7 +40,7 @@ class Unknown(ABC):
     def population(self, latents: Latents) -> Tensor:
         """The coefficients of the typical subject."""
 
-    def effect_log_scale(self, latents: Latents) -> Tensor:
+    def effect_log_scale(self) -> Tensor:
         """The log SD of each coefficient of an effect whose spread is 1."""
         return pt.zeros(1)
 
@@ -72,15 +72,15 @@ class Parameter(Unknown):
         return cls(name, np.log(median), spread, lambda x: data(float(floor)) + pt.exp(x), by)
 
     @classmethod
-    def fraction(cls, name: str, median: float, spread: float) -> "Parameter":
-        """Between 0 and 1, with a Normal(logit median, spread) logit."""
-        return cls(name, logit(median), spread, pt.sigmoid)
+    def fraction(cls, name: str, median: float, spread: float, most: float = 1.0) -> "Parameter":
+        """Between 0 and `most`, with a normal logit."""
+        return cls(name, logit(median / most), spread, lambda x: most * pt.sigmoid(x))
 
     def population(self, latents: Latents) -> Tensor:
         deviation = latents.normal(self.name, pt.as_tensor([np.log(self.spread)]))
         return data(float(self.centre)) + deviation
 
-    def effect_log_scale(self, latents: Latents) -> Tensor:
+    def effect_log_scale(self) -> Tensor:
         return pt.as_tensor([np.log(min(self.spread, 1.0))])
 
     def value(self, coefficients: Tensor) -> Tensor:

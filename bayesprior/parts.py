@@ -86,7 +86,7 @@ class Parsed:
         return core_schema.no_info_plain_validator_function(source.parse)
 
 
-def _descendants(cls: type) -> Iterator[Any]:
+def _descendants(cls: Any) -> Iterator[Any]:
     for child in cls.__subclasses__():
         yield child
         yield from _descendants(child)
@@ -103,7 +103,7 @@ def to_record(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [to_record(item) for item in value]
     if dataclasses.is_dataclass(value) and _built_in(type(value)):
-        kind = {"kind": value.kind} if isinstance(value, Choice) else {}
+        kind: dict[str, Any] = {"kind": value.kind} if isinstance(value, Choice) else {}
         return kind | {f.name: to_record(getattr(value, f.name)) for f in dataclasses.fields(value)}
     return {USER_CODE: getattr(value, "__name__", type(value).__name__)}
 

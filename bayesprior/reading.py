@@ -22,7 +22,9 @@ def read_trials(path: PathLike) -> pd.DataFrame:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of 1 GiB. Keep only the columns you need.")
+        raise InputError(
+            f"{path} is larger than the limit of 1 GiB. Keep only the columns you need."
+        )
     suffix = path.suffix.lower()
     try:
         if suffix == ".parquet":
@@ -40,7 +42,9 @@ def _spreadsheet_cells(path: Path) -> pd.DataFrame:
     sheets = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="calamine")
     filled = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
     if len(filled) > 1:
-        raise InputError(f"{path} has several sheets, {list(filled)}. Save the trials' sheet alone.")
+        raise InputError(
+            f"{path} has several sheets, {list(filled)}. Save the trials' sheet alone."
+        )
     return next(iter(filled.values()), pd.DataFrame())
 
 
@@ -51,25 +55,30 @@ def _text_cells(path: Path) -> pd.DataFrame:
     with TemporaryDirectory() as folder, duckdb.connect() as database:
         plain = Path(folder) / "trials.csv"
         plain.write_text("\n".join(str(text).splitlines()), encoding="utf-8")
-        return database.read_csv(plain, header=False, all_varchar=True, null_padding=True, comment="").df()
+        return database.read_csv(
+            plain, header=False, all_varchar=True, null_padding=True, comment=""
+        ).df()
 
 
 def _as_table(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Cells of text as a table. Its header is the first row to fill most of the columns in use."""
+    """Cells of text as a table. Its header is the first row with about a name for each column."""
     cells = cells.fillna("").astype(str).apply(lambda column: column.str.strip())
     filled = cells != ""
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
     if len(cells) < 2:
-        raise InputError(f"{path} has no trials. It needs a row of names, then a row for each trial.")
-    widths = (cells.head(100) != "").sum(axis=1).to_numpy()
-    header = int((widths > widths.max() / 2).argmax())
+        raise InputError(
+            f"{path} has no trials. It needs a row of names, then a row for each trial."
+        )
+    top = cells.head(100)
+    names_in_row = top.mask(top == "").nunique(axis=1).to_numpy()
+    header = int((names_in_row > names_in_row.max() / 2).argmax())
     names = [name or f"column_{place + 1}" for place, name in enumerate(cells.iloc[header])]
     body = cells.iloc[header + 1 :].reset_index(drop=True)
     return pd.concat([_typed(body[each]) for each in body], axis=1).set_axis(names, axis=1)
 
 
 def _typed(text: pd.Series) -> pd.Series:
-    """Numbers if every cell plainly is one. Labels such as 007, and an ambiguous 1,234, stay text."""
+    """Numbers if every cell plainly is one. The label 007 and an ambiguous 1,234 stay text."""
     present = text.mask(text.isin(_MISSING))
     with_comma = present[present.str.contains(",", regex=False, na=False)]
     ambiguous = len(with_comma) and with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+").all()

@@ -34,7 +34,7 @@ class _Header:
     design: Design
     sampling: Sampling
     versions: dict[str, str]
-    fingerprint: float | None  # tells whether user's code given to `load` is what was fitted
+    fingerprint: float  # tells whether user's code given to `load` is what was fitted
 
 
 _HEADER = TypeAdapter(_Header)
@@ -47,15 +47,22 @@ def save(fit: Result, path: PathLike, overwrite: bool) -> None:
             if groups[name].nbytes > 8 * MOST_STORED_VALUES:
                 del groups[name]
         groups["trials"] = xr.Dataset({"parquet": ("byte", _to_parquet(fit.trials))})
-        fingerprint = fit.cache.get("fingerprint") if fit.spec is None else _fingerprint(fit)
+        fingerprint = fit.cache["fingerprint"] if fit.spec is None else _fingerprint(fit)
         header = _Header(fit.record, fit.design, fit.sampling, fit.versions, fingerprint)
         tree = xr.DataTree.from_dict(groups)
-        tree.attrs = {"bayesprior_format": FORMAT_VERSION, "bayesprior": _HEADER.dump_json(header).decode()}
-        checksums = {f"/{g}": {name: {"fletcher32": True} for name in groups[g].data_vars} for g in groups}
+        tree.attrs = {
+            "bayesprior_format": FORMAT_VERSION,
+            "bayesprior": _HEADER.dump_json(header).decode(),
+        }
+        checksums = {
+            f"/{g}": {name: {"fletcher32": True} for name in groups[g].data_vars} for g in groups
+        }
         tree.to_netcdf(scratch, engine="h5netcdf", encoding=checksums)
 
 
-def load[R: Result](kind: type[R], model: type[ModelSpec], path: PathLike, code: Mapping[str, Any]) -> R:
+def load[R: Result](
+    kind: type[R], model: type[ModelSpec], path: PathLike, code: Mapping[str, Any]
+) -> R:
     header, trials, groups = _read(Path(path))
     needed = user_code_in(header.model)
     for setting in code.keys() - needed.keys():
@@ -87,7 +94,10 @@ def _read(path: Path) -> tuple[_Header, pd.DataFrame, dict[str, xr.Dataset]]:
                     f"{path} is in format {found}, and this bayesprior reads up to format "
                     f"{FORMAT_VERSION}. Upgrade bayesprior."
                 )
-            groups = {name: node.to_dataset().load().drop_encoding() for name, node in tree.children.items()}
+            groups = {
+                name: node.to_dataset().load().drop_encoding()
+                for name, node in tree.children.items()
+            }
             header = _HEADER.validate_python(json.loads(tree.attrs["bayesprior"]))
         trials = pd.read_parquet(io.BytesIO(groups.pop("trials")["parquet"].to_numpy().tobytes()))
         for name in {"posterior", "sample_stats", "observed_data"} - groups.keys():
@@ -113,5 +123,7 @@ def _to_parquet(trials: pd.DataFrame) -> Any:
         mixed = pd.api.types.infer_dtype(values).startswith("mixed") and values.ndim == 1
         return values.astype(str) if mixed and not isinstance(values, pd.MultiIndex) else values
 
-    table = pd.DataFrame({name: storable(trials[name]).array for name in trials}, storable(trials.index))
+    table = pd.DataFrame(
+        {name: storable(trials[name]).array for name in trials}, storable(trials.index)
+    )
     return np.frombuffer(table.to_parquet(), dtype=np.uint8)

@@ -22,13 +22,17 @@ def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"There are {len(trials):,} trials, and the limit is {MAX_TRIALS:,}.")
     names = pd.Series([str(name) for name in trials.columns])
     # A repeated name gains a space, so that it can be stored yet is still refused if it is used.
-    return trials.set_axis(names + [" " * n for n in names.groupby(names).cumcount()], axis=1).copy()
+    return trials.set_axis(
+        names + [" " * n for n in names.groupby(names).cumcount()], axis=1
+    ).copy()
 
 
 def matching(trials: pd.DataFrame, name: str) -> list[str]:
     """The columns called `name`: regardless of spaces, and of case if none matches it."""
     exact = [each for each in trials.columns if each.strip() == name.strip()]
-    return exact or [each for each in trials.columns if each.strip().lower() == name.strip().lower()]
+    return exact or [
+        each for each in trials.columns if each.strip().lower() == name.strip().lower()
+    ]
 
 
 def column(trials: pd.DataFrame, name: str) -> pd.Series:
@@ -76,7 +80,12 @@ def numbers(trials: pd.DataFrame, name: str | float, *, missing_ok: bool = False
     values = pd.to_numeric(raw, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     blank = _blank(raw)
     remedy = "Correct those cells" + (", or empty them." if missing_ok else ", or drop the rows.")
-    refuse(trials, name, np.isnan(values) & ~blank, "has text where a number belongs", remedy)
+    text = np.isnan(values) & ~blank
+    if raw[text].astype(str).str.fullmatch(r"[-+]?[\d.]+,[\d,.]+").any():
+        remedy = (
+            "A comma could mark decimals or thousands. Write 1234.5, with a point and no comma."
+        )
+    refuse(trials, name, text, "has text where a number belongs", remedy)
     refuse(trials, name, np.isinf(values), "is infinite", remedy)
     refuse(trials, name, blank & (not missing_ok), "is empty", "Fill it in, or drop the rows.")
     return values

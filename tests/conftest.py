@@ -20,7 +20,7 @@ def coin():
 
 @pytest.fixture(scope="session")
 def trials():
-    return reference.coin_trials()
+    return reference.coin_trials(seed=1)
 
 
 @pytest.fixture(scope="session")

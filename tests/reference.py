@@ -64,7 +64,9 @@ def coin_group(priors, size, rng, sigma=0.03):
     """`priors` is a dict by subject."""
     return pd.concat(
         [
-            coin_subject(independent_flips(size, rng), prior, sigma * rng.lognormal(0, 0.2), rng).assign(subject=label)
+            coin_subject(
+                independent_flips(size, rng), prior, sigma * rng.lognormal(0, 0.2), rng
+            ).assign(subject=label)
             for label, prior in priors.items()
         ],
         ignore_index=True,

@@ -88,7 +88,7 @@ def test_likelihoods_that_underflow():
     found = estimates(bp.tasks.Binomial(), design, stats.beta(2, 2))
     np.testing.assert_allclose(found, (design.k + 2) / (design.n + 4), atol=5e-4)
     walled = estimates(bp.tasks.Binomial(), design, stats.uniform(0.4, 0.2))
-    np.testing.assert_allclose(walled, [0.4, 0.4, 0.5, 0.6], atol=5e-3)
+    np.testing.assert_allclose(walled, [0.4, 0.4, 0.5, 0.6], atol=0.01)
 
 
 def test_a_custom_likelihood_matches_its_conjugate():

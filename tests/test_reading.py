@@ -5,7 +5,12 @@ import bayesprior as bp
 
 CLEAN = "who,n,k,response\nRené,3,1,0.412\nRené,10,8,\nZoë,5,0,0.125\nZoë,6,6,0.9\n"
 EXPECTED = pd.DataFrame(
-    {"who": ["René", "René", "Zoë", "Zoë"], "n": [3, 10, 5, 6], "k": [1, 8, 0, 6], "response": [0.412, None, 0.125, 0.9]}
+    {
+        "who": ["René", "René", "Zoë", "Zoë"],
+        "n": [3, 10, 5, 6],
+        "k": [1, 8, 0, 6],
+        "response": [0.412, None, 0.125, 0.9],
+    }
 )
 
 
@@ -67,7 +72,7 @@ def test_no_trials(tmp_path, content):
         ("psychopy_pitch_discrimination.csv", "event", "trial", 240),
         ("jspsych_tempo_rating.csv", "event", "response", 180),
         ("gorilla_word_rating.csv", "Zone Type", "response_slider_endValue", 144),
-        ("eprime_cue_table.txt", "Subject", 1, 72),
+        ("eprime_cue_table.txt", "Subject", "PILOT", 72),
     ],
 )
 def test_real_exports(real_data, name, column, value, rows):

@@ -22,8 +22,12 @@ def test_plots_draw_the_fit_on_the_given_axes(fit, trials):
     mean, dashed = (line.get_ydata() for line in left.lines)
     np.testing.assert_allclose(mean, fit.posterior["prior"].mean(["chain", "draw"]))
     np.testing.assert_allclose(dashed, stats.beta(2, 2).pdf(fit.posterior["theta"]), atol=1e-3)
-    np.testing.assert_allclose(bp.plots.responses(fit, ax=middle).collections[0].get_offsets()[:, 1], trials.response)
-    np.testing.assert_allclose(bp.plots.outliers(fit, ax=right).collections[1].get_offsets()[:, 1], fit.outliers().eta)
+    np.testing.assert_allclose(
+        bp.plots.responses(fit, ax=middle).collections[0].get_offsets()[:, 1], trials.response
+    )
+    np.testing.assert_allclose(
+        bp.plots.outliers(fit, ax=right).collections[1].get_offsets()[:, 1], fit.outliers().eta
+    )
 
 
 def test_the_report_is_self_contained_and_keeps_labels_as_text(study_fit, tmp_path):
@@ -44,7 +48,9 @@ def test_the_report_leads_with_a_failure_to_converge(coin, trials, tmp_path):
 
 
 def test_cells_that_a_spreadsheet_would_run_stay_text(tmp_path):
-    tables.write_csv(pd.DataFrame({"=head": ["=1+1", "@x", "-3", "+", "ok"]}), tmp_path / "t.csv", False)
+    tables.write_csv(
+        pd.DataFrame({"=head": ["=1+1", "@x", "-3", "+", "ok"]}), tmp_path / "t.csv", False
+    )
     assert (tmp_path / "t.csv").read_text().split() == ["'=head", "'=1+1", "'@x", "-3", "+", "ok"]
 
 

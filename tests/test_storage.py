@@ -89,7 +89,11 @@ def test_an_existing_file_survives_a_refusal_and_an_interruption(fit, tmp_path, 
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[: len(b) // 2] + bytes(64) + b[len(b) // 2 + 64 :]],
+    [
+        lambda b: b[: len(b) // 2],
+        lambda b: b"",
+        lambda b: b[: len(b) // 2] + bytes(64) + b[len(b) // 2 + 64 :],
+    ],
 )
 def test_a_damaged_file_is_refused(saved, tmp_path, damage):
     (tmp_path / "bad.nc").write_bytes(damage(saved.read_bytes()))

@@ -37,13 +37,18 @@ class Contrast:
             for name, row in self.moments.loc[["mean", "sd"]].rename({"sd": "SD"}).iterrows()
         )
         outcome = "differ" if self.differs else "cannot be told apart"
-        return f"{pair} {outcome} at the {self.level:.0%} level. The first less the second is {changes}."
+        return (
+            f"{pair} {outcome} at the {self.level:.0%} level. The first less the "
+            f"second is {changes}."
+        )
 
     def __repr__(self) -> str:
         return f"{self.verdict}\n\n{self.moments.to_string(float_format='{:.3g}'.format)}"
 
 
-def contrast(fit: Result, first: Any = None, second: Any = None, level: float = LEVEL, **where: Any) -> Contrast:
+def contrast(
+    fit: Result, first: Any = None, second: Any = None, level: float = LEVEL, **where: Any
+) -> Contrast:
     prior = along(fit, CONDITION, where)
     levels = prior[CONDITION].to_numpy().tolist()
     if first is None and second is None and len(levels) == 2:
@@ -88,7 +93,9 @@ def along(fit: Result, dim: str, where: dict[str, Any]) -> xr.DataArray:
     return prior.mean([each for each in prior.dims[2:-1] if each != dim])
 
 
-def _between(fit: Result, prior: xr.DataArray, dim: str, first: Any, second: Any, level: float) -> Contrast:
+def _between(
+    fit: Result, prior: xr.DataArray, dim: str, first: Any, second: Any, level: float
+) -> Contrast:
     one, other = _at(prior, dim, first), _at(prior, dim, second)
     axis, density = fit.design.axis, one - other
     shift = (moments(one, axis) - moments(other, axis)).to_dataarray("moment")
@@ -100,10 +107,12 @@ def _between(fit: Result, prior: xr.DataArray, dim: str, first: Any, second: Any
     largest = np.maximum(standardised(density).max("theta"), standardised(tested).max("moment"))
     critical = float(np.quantile(largest, np.diff(tails(level))[0]))
     differs = any(
-        (abs(each.mean(SAMPLE_DIMS)) > critical * each.std(SAMPLE_DIMS)).any() for each in (density, tested)
+        (abs(each.mean(SAMPLE_DIMS)) > critical * each.std(SAMPLE_DIMS)).any()
+        for each in (density, tested)
     )
     bands, margin = interval(density, level), critical * density.std(SAMPLE_DIMS)
     bands = bands.assign(joint_lower=bands["mean"] - margin, joint_upper=bands["mean"] + margin)
     table = interval(shift, level).assign(p_positive=(shift > 0).mean(SAMPLE_DIMS)).to_dataframe()
-    names = (f"{fit.design.column(dim)} {each:.4g}" if dim == TIME else each for each in (first, second))
-    return Contrast(*names, level, bands, table, differs)
+    if dim == TIME:
+        first, second = (f"{fit.design.column(TIME)} {time:.4g}" for time in (first, second))
+    return Contrast(first, second, level, bands, table, differs)

@@ -39,19 +39,22 @@ def reference_mass(fit: Result, reference: Any) -> xr.Dataset:
         exact, smooth = _of_values(np.asarray(reference, dtype=float).ravel(), axis)
     else:
         exact = smooth = as_fixed(reference).mass(axis)
-    return xr.Dataset({"exact": ("theta", exact), "smooth": ("theta", smooth)}, {"theta": fit.posterior["theta"]})
+    return xr.Dataset(
+        {"exact": ("theta", exact), "smooth": ("theta", smooth)}, {"theta": fit.posterior["theta"]}
+    )
 
 
 def _of_values(values: Array, axis: Axis) -> tuple[Array, Array]:
     values = values[(values >= axis.low) & (values <= axis.high)]
     if len(np.unique(values)) < 2:
         raise InputError(
-            f"The reference needs at least two different values between {axis.low:.4g} and {axis.high:.4g}."
+            f"The reference needs at least two different values between {axis.low:.4g} "
+            f"and {axis.high:.4g}."
         )
     exact = np.histogram(values, np.r_[-np.inf, axis.edges[1:-1], np.inf])[0]
     kernel = stats.gaussian_kde(axis.position_of(values))
     # Mirrored at the window's ends, which would otherwise lose half their mass.
-    smooth = sum(kernel(each) for each in (axis.position, -axis.position, 2 - axis.position))
+    smooth = kernel(axis.position) + kernel(-axis.position) + kernel(2 - axis.position)
     return exact / exact.sum(), smooth / np.sum(smooth)
 
 
@@ -77,13 +80,21 @@ def distance_draws(fit: Result, reference: Any, subjects: bool = False) -> xr.Da
     return xr.concat([measure(prior.sel(subject=each)) for each in prior[SUBJECT]], SUBJECT)
 
 
-def distance(fit: Result, reference: Any, subjects: bool = False, level: float = LEVEL) -> pd.DataFrame:
-    return as_frame(interval(distance_draws(fit, reference, subjects), level).transpose("measure", ...))
+def distance(
+    fit: Result, reference: Any, subjects: bool = False, level: float = LEVEL
+) -> pd.DataFrame:
+    return as_frame(
+        interval(distance_draws(fit, reference, subjects), level).transpose("measure", ...)
+    )
 
 
-def unusual_subjects(fit: Result, level: float = LEVEL, false_alarms: float = FALSE_ALARMS) -> pd.DataFrame:
+def unusual_subjects(
+    fit: Result, level: float = LEVEL, false_alarms: float = FALSE_ALARMS
+) -> pd.DataFrame:
     if not fit.design.has_population:
-        raise InputError('Only a fit with subject= and pooling="partial" has a population to differ from.')
+        raise InputError(
+            'Only a fit with subject= and pooling="partial" has a population to differ from.'
+        )
     population, widths = fit.posterior["population_prior"], _widths(fit)
     subject, condition = fit.design.factor(SUBJECT), fit.design.factor(CONDITION)
     assert subject is not None
@@ -96,10 +107,15 @@ def unusual_subjects(fit: Result, level: float = LEVEL, false_alarms: float = FA
     met = condition.codes(fit.trials) if condition else None
     rows = []
     for code in range(len(subject.levels)):
-        own, typical = from_population(fit.posterior["prior"].isel(subject=code, drop=True)), newcomer
+        own, typical = (
+            from_population(fit.posterior["prior"].isel(subject=code, drop=True)),
+            newcomer,
+        )
         if met is not None:  # a subject is judged in the conditions that they met
             seen = {CONDITION: np.unique(met[codes == code])}
             own, typical = own.isel(seen).mean(CONDITION), typical.isel(seen).mean(CONDITION)
         rows.append(interval(own, level).assign(p_value=(typical >= own).mean(SAMPLE_DIMS)))
-    frame = as_frame(xr.concat(rows, pd.Index(subject.levels, name=SUBJECT))).rename(columns={"mean": "distance"})
+    frame = as_frame(xr.concat(rows, pd.Index(subject.levels, name=SUBJECT))).rename(
+        columns={"mean": "distance"}
+    )
     return frame.assign(flagged=holm(frame["p_value"].to_numpy(), false_alarms))

@@ -15,7 +15,9 @@ from bayesprior.graphs import TRIALS_AT_ONCE, blocks
 def loo(fit: Result) -> Any:
     """What `az.loo(fit.trace, pointwise=True)` gives, less the weights, in chunks of trials."""
     chunks = [_chunk(fit, trials) for trials in blocks(len(fit.answered), TRIALS_AT_ONCE)]
-    elpd, pareto_k = (xr.concat([c[name] for c in chunks], "trial") for name in ("elpd_i", "pareto_k"))
+    elpd, pareto_k = (
+        xr.concat([c[name] for c in chunks], "trial") for name in ("elpd_i", "pareto_k")
+    )
     good_k = chunks[0]["good_k"]
     return ELPDDataLOO(
         elpd=float(elpd.sum()),
@@ -34,12 +36,18 @@ def loo(fit: Result) -> Any:
 
 def _chunk(fit: Result, trials: slice) -> dict[str, Any]:
     log_likelihood = fit.trace["log_likelihood"].to_dataset().isel(trial=trials).compute()
-    tree = xr.DataTree.from_dict({"log_likelihood": log_likelihood, "posterior": fit.posterior[["sigma"]]})
+    tree = xr.DataTree.from_dict(
+        {"log_likelihood": log_likelihood, "posterior": fit.posterior[["sigma"]]}
+    )
     if fit.sampling.options.method == "laplace":
         stats = fit.groups["sample_stats"]
         result = az.loo_approximate_posterior(tree, stats["log_p"], stats["log_q"], pointwise=True)
     else:
         # The efficiency only sets the length of the smoothed tail, so the chunk's total will do.
         total = log_likelihood["response"].sum("trial").to_numpy()
-        result = az.loo(tree, pointwise=True, reff=float(array_stats.ess(total, method="mean", relative=True)))
-    return {name: getattr(result, name) for name in ("elpd_i", "pareto_k", "p", "good_k", "n_samples")}
+        result = az.loo(
+            tree, pointwise=True, reff=float(array_stats.ess(total, method="mean", relative=True))
+        )
+    return {
+        name: getattr(result, name) for name in ("elpd_i", "pareto_k", "p", "good_k", "n_samples")
+    }

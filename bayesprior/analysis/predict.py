@@ -11,7 +11,9 @@ from bayesprior.graphs import TRIALS_AT_ONCE, blocks
 from bayesprior.trials import as_trials, name_rows
 
 
-def predict(fit: Result, trials: pd.DataFrame | None, level: float = LEVEL, seed: int = 0) -> pd.DataFrame:
+def predict(
+    fit: Result, trials: pd.DataFrame | None, level: float = LEVEL, seed: int = 0
+) -> pd.DataFrame:
     trials = fit.trials if trials is None else as_trials(trials)
     _check_reach(fit, trials)
     forward, draws = fit.per_trial(trials), fit.some_draws(MOST_DRAWS)

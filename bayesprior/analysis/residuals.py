@@ -62,7 +62,9 @@ def residual_problems(fit: Result) -> Iterator[str]:
 
 def _scores(fit: Result, trials: slice) -> Array:
     response, rows = data(fit.responses[trials]), fit.answered[trials]
-    draws = fit.per_trial().compute(lambda r: {"z": r.normal_score(response)}, rows, fit.some_draws(DRAWS))
+    draws = fit.per_trial().compute(
+        lambda r: {"z": r.normal_score(response)}, rows, fit.some_draws(DRAWS)
+    )
     return draws["z"].clip(-4, 4)
 
 
@@ -84,7 +86,9 @@ def _bias_and_gain(fit: Result, residuals: _Residuals) -> Iterator[str]:
 def _uneven_noise(fit: Result, residuals: _Residuals) -> Iterator[str]:
     """Only the column with the strongest evidence, as columns often stand in for each other."""
     modelled = [factor.column for factor in fit.design.factors if factor.dim != "time"]
-    skipped = {c for name in [fit.model.response, *modelled] for c in table.matching(fit.trials, name)}
+    skipped = {
+        c for name in [fit.model.response, *modelled] for c in table.matching(fit.trials, name)
+    }
     size, found = pd.Series(np.abs(residuals.mean)), []
     for name in residuals.trials.columns.difference(list(skipped)):
         levels = [each for _, each in size.groupby(residuals.trials[name].astype(str).to_numpy())]

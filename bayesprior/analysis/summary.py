@@ -66,7 +66,7 @@ def main_prior(fit: Result) -> xr.DataArray:
 
 
 def scalars(fit: Result, subjects: bool = True) -> xr.Dataset:
-    """Draws of every parameter, with priors reduced to their moments. The population's are first."""
+    """Draws of every parameter, with priors reduced to their moments."""
     posterior = fit.posterior if subjects else fit.posterior.drop_dims("subject", errors="ignore")
     found: dict[Hashable, xr.DataArray] = {}
     for name in PRIORS:

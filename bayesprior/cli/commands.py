@@ -46,12 +46,18 @@ def fit(
     response: Annotated[str | None, _column("What the subject answered.")] = None,
     subject: Annotated[str | None, _column("Who answered. Subjects are partially pooled.")] = None,
     condition: Annotated[str | None, _column("One prior for each of its levels.")] = None,
-    drift: Annotated[str | None, _column("A trial or block number for the prior to drift over.")] = None,
-    prior: Annotated[str | None, Option(help="gp, dirichlet, parametric, or fixed: beta:2,2.")] = None,
+    drift: Annotated[
+        str | None, _column("A trial or block number for the prior to drift over.")
+    ] = None,
+    prior: Annotated[
+        str | None, Option(help="gp, dirichlet, parametric, or fixed: beta:2,2.")
+    ] = None,
     loss: Annotated[str | None, Option(help="squared, absolute or zero_one.")] = None,
     noise: Annotated[str | None, Option(help="gaussian, laplace or logistic.")] = None,
     bounds: Annotated[tuple[float, float] | None, Option(help="The response scale's ends.")] = None,
-    resolution: Annotated[float | None, Option(help="The step that responses are rounded to.")] = None,
+    resolution: Annotated[
+        float | None, Option(help="The step that responses are rounded to.")
+    ] = None,
     changes: Changes = None,
     reference: Reference = None,
     method: Annotated[str, Option(help="nuts, or laplace for a quick look.")] = "nuts",
@@ -97,16 +103,27 @@ def fit(
         raise typer.Exit(NOT_CONVERGED)
 
 
-@app.command(epilog="Example: bayesprior simulate coin --prior beta:2,5 --sigma 0.02 --out trials.csv")
+@app.command(
+    epilog="Example: bayesprior simulate coin --prior beta:2,5 --sigma 0.02 --out trials.csv"
+)
 def simulate(
     model: ModelName,
-    design: Annotated[Path | None, Argument(help="A table of stimuli. By default, typical ones.")] = None,
+    design: Annotated[
+        Path | None, Argument(help="A table of stimuli. By default, typical ones.")
+    ] = None,
     out: Annotated[Path, Option(help="The CSV file to write.")] = Path("trials.csv"),
-    trials: Annotated[int, Option(min=1, max=100_000, help="For each subject, with no design.")] = 150,
+    trials: Annotated[
+        int, Option(min=1, max=100_000, help="For each subject, with no design.")
+    ] = 150,
     subjects: Annotated[int, Option(min=1, max=10_000, help="How many, with no design.")] = 1,
-    prior: Annotated[str | None, Option(help="The true prior: beta:2,5. By default, a random one.")] = None,
+    prior: Annotated[
+        str | None, Option(help="The true prior: beta:2,5. By default, a random one.")
+    ] = None,
     sigma: Annotated[float | None, Option(help="The SD of the response noise.")] = None,
-    true: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Any other true value: lapse_rate=0.02.")] = None,
+    true: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="Any other true value: lapse_rate=0.02."),
+    ] = None,
     changes: Changes = None,
     seed: Seed = None,
     overwrite: Overwrite = False,
@@ -118,7 +135,9 @@ def simulate(
         settings.setdefault("subject", "subject")
     chosen = bp.Model(**override(settings, parse_assignments(changes)))
     stimuli = bp.read_trials(design) if design else chosen.example_design(trials, subjects, seed)
-    truth = override(parse_assignments(true), {"sigma": sigma, "prior": prior and parse_distribution(prior)})
+    truth = override(
+        parse_assignments(true), {"sigma": sigma, "prior": prior and parse_distribution(prior)}
+    )
 
     from bayesprior.reporting.tables import write_csv
 
@@ -147,7 +166,10 @@ def models(name: Annotated[str | None, Argument(help="Print this one, to copy.")
     """List the ready-made models."""
     texts = {each: path.read_text(encoding="utf-8") for each, path in ready_made().items()}
     if name is None:
-        print(*(f"{each:<12}{text.splitlines()[0].lstrip('# ')}" for each, text in texts.items()), sep="\n")
+        print(
+            *(f"{each:<12}{text.splitlines()[0].lstrip('# ')}" for each, text in texts.items()),
+            sep="\n",
+        )
     elif name in texts:
         print(texts[name], end="")
     else:

@@ -31,7 +31,9 @@ def override(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
         table, (*parents, name) = settings, path.split(".")
         for parent in parents:
             inner = table.get(parent, {})
-            table[parent] = inner if isinstance(inner, dict) else {_SHORTHAND.get(parent, "kind"): inner}
+            table[parent] = (
+                inner if isinstance(inner, dict) else {_SHORTHAND.get(parent, "kind"): inner}
+            )
             table = table[parent]
         table[name] = value
     return settings

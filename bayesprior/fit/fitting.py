@@ -45,6 +45,8 @@ def fit[R: Result](kind: type[R], spec: ModelSpec, trials: pd.DataFrame, options
     if not sampling.convergence.ok:
         warnings.warn(str(sampling.convergence), FitWarning, stacklevel=3)
     answered = np.flatnonzero(~np.isnan(response))
-    groups["observed_data"] = xr.Dataset({"response": ("trial", response[answered])}, {"trial": answered})
+    groups["observed_data"] = xr.Dataset(
+        {"response": ("trial", response[answered])}, {"trial": answered}
+    )
     versions = {name: version(name) for name in _LIBRARIES}
     return kind(spec, to_record(spec), design, trials, groups, sampling, versions)

@@ -13,7 +13,7 @@ from bayesprior.graphs import TRIALS_AT_ONCE, Array
 
 
 class _TrialBlocks(BackendArray):
-    """Always works in the same blocks of trials, so that random values are the same in any slice."""
+    """Works in fixed blocks of trials, so that random values are the same in any slice."""
 
     def __init__(self, shape: tuple[int, int, int], compute: Callable[[slice], Array]) -> None:
         self.shape, self.dtype, self._compute = shape, np.dtype(float), compute

@@ -18,7 +18,11 @@ from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import user_code_in
 
-PER_TRIAL_GROUPS = {"log_likelihood": "response", "posterior_predictive": "response", "scores": "eta"}
+PER_TRIAL_GROUPS = {
+    "log_likelihood": "response",
+    "posterior_predictive": "response",
+    "scores": "eta",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -73,7 +77,9 @@ class Result:
         if self.spec is not None:
             for group in PER_TRIAL_GROUPS.keys() - groups.keys():
                 groups[group] = self._lazy_group(group)
-        return xr.DataTree.from_dict(dict(sorted(groups.items(), key=lambda g: g[0] != "posterior")))
+        return xr.DataTree.from_dict(
+            dict(sorted(groups.items(), key=lambda g: g[0] != "posterior"))
+        )
 
     def draws_of(self, group: str, trials: slice, draws: Array | None = None) -> Array:
         """One of the per-trial groups for a slice of the answered trials: draws × trials."""
@@ -86,7 +92,11 @@ class Result:
         return forward.compute(lambda r: {group: getattr(r, formula)(response)}, rows, draws)[group]
 
     def _lazy_group(self, group: str) -> xr.Dataset:
-        coords = {"chain": self.posterior["chain"], "draw": self.posterior["draw"], "trial": self.answered}
+        coords = {
+            "chain": self.posterior["chain"],
+            "draw": self.posterior["draw"],
+            "trial": self.answered,
+        }
         shape = self.posterior.sizes["chain"], self.posterior.sizes["draw"], len(self.answered)
         variable = lazy_variable(shape, lambda trials: self.draws_of(group, trials))
         return xr.Dataset({PER_TRIAL_GROUPS[group]: variable}, coords)

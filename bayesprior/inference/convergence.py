@@ -31,7 +31,11 @@ class Convergence:
         draws = draws[np.ptp(draws, axis=(1, 2)) > 0]  # a fixed prior has nothing to converge
         if not len(draws):
             return cls(int(stats["diverging"].sum()), np.inf, 0.0)
-        halves = draws if draws.shape[1] > 1 else draws[:, 0, : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
+        halves = (
+            draws
+            if draws.shape[1] > 1
+            else draws[:, 0, : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
+        )
         r_hat, ess = array_stats.rhat(halves), array_stats.ess(draws)
         return cls(int(stats["diverging"].sum()), float(np.nanmax(r_hat)), float(np.nanmin(ess)))
 
@@ -43,7 +47,11 @@ class Convergence:
 
     @property
     def mixed(self) -> bool:
-        return self.r_hat is None or self.ess is None or (self.r_hat <= MAX_R_HAT and self.ess >= MIN_ESS)
+        return (
+            self.r_hat is None
+            or self.ess is None
+            or (self.r_hat <= MAX_R_HAT and self.ess >= MIN_ESS)
+        )
 
     @property
     def ok(self) -> bool:
@@ -70,7 +78,8 @@ class Convergence:
         if self.ok:
             return f"The sampler converged: {self.figures}."
         return (
-            f"The sampler has not converged: {self.figures}, where R-hat should be at most {MAX_R_HAT} "
+            f"The sampler has not converged: {self.figures}, where R-hat should be at "
+            f"most {MAX_R_HAT} "
             f"and the sample size at least {MIN_ESS}, with no divergences. Do not rely on these "
             "results. Take more draws, or try a model that suits the responses better."
         )

@@ -40,15 +40,19 @@ def name_draws(
         # A subject's own variables are standard normal, so fresh ones make a new subject.
         layout, fresh = whitening.layout, points.copy()
         own = fresh[..., layout.hyper + layout.shared :]
-        own[..., : layout.own] = np.random.default_rng([seed, 1]).normal(size=own[..., : layout.own].shape)
-        groups["new_subject"] = evaluate(built.first_subject, values | whitening.unwhitened_own, fresh)
+        own[..., : layout.own] = np.random.default_rng([seed, 1]).normal(
+            size=own[..., : layout.own].shape
+        )
+        groups["new_subject"] = evaluate(
+            built.first_subject, values | whitening.unwhitened_own, fresh
+        )
     return groups
 
 
 def _in_blocks(whitening: Whitening, graphs: dict[str, Tensor], points: Array) -> dict[str, Array]:
     function, flat = over_draws([whitening.point], graphs), points.reshape(-1, points.shape[-1])
     first = function(flat[:1])
-    arrays = {
+    arrays: dict[str, Array] = {
         name: np.empty((len(flat), *one.shape[1:]), _precision(len(flat) * one.size))
         for name, one in first.items()
     }

@@ -17,12 +17,14 @@ def sample_laplace(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, x
     """
     hyper, size, step = whitening.layout.hyper, len(mode.point), 1e-4
     base = mode.density(mode.point)[1]
-    rows = [(base - mode.density(mode.point + step * unit)[1]) / step for unit in np.eye(hyper, size)]
+    rows = [
+        (base - mode.density(mode.point + step * unit)[1]) / step for unit in np.eye(hyper, size)
+    ]
     among, across = np.split(np.reshape(rows, (hyper, size)), [hyper], axis=1)
     precision, directions = np.linalg.eigh((among + among.T) / 2 - across @ across.T)
 
     noise = np.random.default_rng(run.seed).normal(size=(run.chains, run.draws, size))
-    # No hyperparameter's own hyperprior is wider than a standard normal.
+    # No wider than the hyperprior, under which each is standard normal.
     shift = noise[..., :hyper] / np.sqrt(np.maximum(precision, 1)) @ directions.T
     points = mode.point + np.concatenate([shift, noise[..., hyper:] - shift @ across], axis=-1)
     log_p = np.apply_along_axis(lambda point: mode.density(point)[0], -1, points)

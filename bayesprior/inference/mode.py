@@ -29,25 +29,27 @@ def find_mode(whitening: Whitening) -> Mode:
     """
     density, hyper = whitening.compile(), whitening.layout.hyper
     point = np.zeros(whitening.layout.size)
-    point[:hyper] = whitening.hyper_start
     curvature = whitening.flat(point)
     for attempt in range(ROUNDS):
         # Hyperparameters wait for a first curvature, and then move only as far as it holds.
         start = point
-        point = _climb(density.with_leading(curvature.arrays), point, hyper, min(attempt, 1.0))
+        point = _climb(density.with_leading(curvature.arrays), point, hyper, 1.5 * min(attempt, 1))
         moved = np.abs(point - start).max()
         curvature, point = whitening.measure(density, whitening.plain(point, curvature))
-        if moved < 0.1:
+        if attempt and moved < 0.1:
             break
     return Mode(density.with_leading(curvature.arrays), curvature, point)
 
 
 def _climb(density: NativeDensity, start: Array, hyper: int, leeway: float) -> Array:
+    # A cliff of bounded height lets the line search back off, where an infinite one would end it.
+    cliff = 1000 - density(start)[0]
+
     def objective(point: Array) -> tuple[float, Array]:
         value, gradient = density(point)
-        return min(-value, 1e100), -gradient
+        return (-value, -gradient) if -value < cliff else (cliff, np.zeros_like(point))
 
-    limit = np.full(len(start), 30.0)
+    limit = np.full(len(start), np.inf)
     limit[:hyper] = leeway
     bounds = np.column_stack([start - limit, start + limit])
     options = {"maxiter": 200, "ftol": 1e-8, "gtol": 1e-2}

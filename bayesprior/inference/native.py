@@ -71,7 +71,9 @@ class NativeDensity:
     def __call__(self, point: Array) -> tuple[float, Array]:
         point = np.ascontiguousarray(point, dtype=float)
         gradient, value = np.zeros_like(point), np.full(1, np.nan)
-        pointers = (a.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for a in (point, gradient, value))
+        pointers = (
+            a.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for a in (point, gradient, value)
+        )
         failed = self.function.ctypes(len(point), *pointers, self.addresses.ctypes.data)
         return (-np.inf, np.zeros_like(point)) if failed else (value[0], gradient)
 
@@ -116,7 +118,9 @@ def _fingerprint(arguments: list[Tensor], output: Tensor) -> str:
             digest.update(names.get(variable, repr(variable.type)).encode())
             if isinstance(variable, Constant):
                 value = variable.data
-                digest.update(value.tobytes() if hasattr(value, "tobytes") else repr(value).encode())
+                digest.update(
+                    value.tobytes() if hasattr(value, "tobytes") else repr(value).encode()
+                )
         for variable in node.outputs:
             names[variable] = f"{len(names)} {variable.type!r}"
     return digest.hexdigest()

@@ -42,7 +42,7 @@ def _cores(run: Run) -> int:
     return run.cores or min(run.chains, os.cpu_count() or 1)
 
 
-def sample_nutpie(whitening: Whitening, mode: Mode, run: Run, **extra) -> tuple[Array, xr.Dataset]:
+def sample_nutpie(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
     """Whitened points, as chains × draws × size, and the sampler's statistics."""
     size = len(mode.point)
     compiled = CompiledPyMCModel(
@@ -73,7 +73,7 @@ def sample_nutpie(whitening: Whitening, mode: Mode, run: Run, **extra) -> tuple[
         save_warmup=False,
         progress_bar=run.progress,
         blocking=False,
-        **({"adaptation": "low_rank" if size <= LOW_RANK_LIMIT else "diag"} | extra)
+        adaptation="low_rank" if size <= LOW_RANK_LIMIT else "diag",
     )
     try:
         trace = sampler.wait()

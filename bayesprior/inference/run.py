@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from bayesprior.inference.convergence import Convergence
 from bayesprior.inference.draws import name_draws
 from bayesprior.inference.laplace import sample_laplace
-from bayesprior.inference.mode import find_mode
+from bayesprior.inference.mode import Mode, find_mode
 from bayesprior.inference.nuts import Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
@@ -56,30 +56,46 @@ class Sampling:
     thinning: int
 
 
-def sample(built: Built, options: Options, progress: bool) -> tuple[dict[str, xr.Dataset], Sampling]:
+def sample(
+    built: Built, options: Options, progress: bool
+) -> tuple[dict[str, xr.Dataset], Sampling]:
     seed = secrets.randbits(32) if options.seed is None else options.seed
     options = replace(options, seed=seed)
-    sampler = {"nutpie": sample_nutpie, "pymc": sample_pymc}[options.sampler]
-    run = Run(options.draws, options.tune, options.chains, options.target_accept, seed, options.cores, progress)
+    run = Run(
+        options.draws,
+        options.tune,
+        options.chains,
+        options.target_accept,
+        seed,
+        options.cores,
+        progress,
+    )
     # The matrices are small, and BLAS's threads would only fight the chains for cores.
     with threadpool_limits(1):
         whitening = Whitening(built)
         mode = find_mode(whitening)
         for attempt in range(1, options.retries + 2):
-            laplace, thinning = options.method == "laplace", run.draws // options.draws
-            points, stats = (sample_laplace if laplace else sampler)(whitening, mode, run)
-            points, stats = points[:, ::thinning], _thin(stats, thinning)
-            groups = name_draws(built, whitening, mode, points, seed) | {"sample_stats": stats}
-            if laplace:
-                convergence = Convergence.of_laplace(stats)
-            else:
-                convergence = Convergence.of_nuts(groups["posterior"], stats)
-            if laplace or convergence.ok or attempt > options.retries:
+            groups, convergence = _attempt(built, whitening, mode, run, options)
+            if convergence.ok or options.method == "laplace" or attempt > options.retries:
                 break
-            del points, groups
+            groups.clear()  # a large group's draws should not be held twice
             run = _harder(run, convergence, options)
             log.info("Not converged yet (%s). Trying harder.", convergence.figures)
+    thinning = run.draws // options.draws
     return groups, Sampling(options, convergence, attempt, run.target_accept, thinning)
+
+
+def _attempt(
+    built: Built, whitening: Whitening, mode: Mode, run: Run, options: Options
+) -> tuple[dict[str, xr.Dataset], Convergence]:
+    laplace, thinning = options.method == "laplace", run.draws // options.draws
+    nuts = {"nutpie": sample_nutpie, "pymc": sample_pymc}[options.sampler]
+    points, stats = (sample_laplace if laplace else nuts)(whitening, mode, run)
+    points, stats = points[:, ::thinning], _thin(stats, thinning)
+    groups = name_draws(built, whitening, mode, points, run.seed) | {"sample_stats": stats}
+    if laplace:
+        return groups, Convergence.of_laplace(stats)
+    return groups, Convergence.of_nuts(groups["posterior"], stats)
 
 
 def _harder(run: Run, convergence: Convergence, options: Options) -> Run:
@@ -90,7 +106,7 @@ def _harder(run: Run, convergence: Convergence, options: Options) -> Run:
 
 
 def _thin(stats: xr.Dataset, thinning: int) -> xr.Dataset:
-    """Thinned statistics, in which a draw answers for the divergences and steps of those dropped."""
+    """Each kept draw answers for the divergences and steps of those dropped."""
     stats = stats[[name for name, v in stats.items() if v.ndim == 2 and v.dtype.kind in "biuf"]]
     kept = stats.isel(draw=slice(None, None, thinning)).drop_attrs()
     kept = kept.assign_coords({dim: range(size) for dim, size in kept.sizes.items()})

@@ -84,14 +84,12 @@ class Whitening:
         start = 0
         for each in latents.hyperparameters:
             stop = start + (subjects if each.ndim else 1)
-            self.values[each] = self.point[data(start) : data(stop)] if each.ndim else self.point[start]
+            self.values[each] = (
+                self.point[data(start) : data(stop)] if each.ndim else self.point[start]
+            )
             start = stop
         sizes = sum(prod(c.shape) for c in shared), sum(prod(c.shape[1:]) for c in own)
         self.layout = Layout(start, sizes[0], subjects, sizes[1])
-        self.hyper_start = np.concatenate(
-            [np.zeros(0)]
-            + [np.full(subjects if h.ndim else 1, _median(h)) for h in latents.hyperparameters]
-        )
 
         middle, log_jacobian = start + sizes[0], 0.0
         self._log_scales, plain = [pt.zeros(0), pt.zeros((0, 0))], [self.point[: data(start)]]
@@ -132,10 +130,14 @@ class Whitening:
 
         def block(log_scale: Array, *shape: int) -> Block:
             identity = np.broadcast_to(np.eye(shape[-1]), (*shape, shape[-1]))
-            return Block(np.broadcast_to(log_scale, shape), np.zeros(shape), np.zeros(shape), identity)
+            return Block(
+                np.broadcast_to(log_scale, shape), np.zeros(shape), np.zeros(shape), identity
+            )
 
         coupling = np.zeros((layout.subjects * layout.own, layout.shared))
-        return Curvature(block(shared, layout.shared), block(own, layout.subjects, layout.own), coupling)
+        return Curvature(
+            block(shared, layout.shared), block(own, layout.subjects, layout.own), coupling
+        )
 
     def measure(self, density: NativeDensity, plain: Array) -> tuple[Curvature, Array]:
         """The curvature about a plain point, and that point in the coordinates it defines."""
@@ -179,14 +181,11 @@ def _separate(group: list[Coefficients], values: Tensor) -> dict[Tensor, Tensor]
     return pieces
 
 
-def _median(hyperparameter: Tensor) -> float:
-    (mean, _) = hyperparameter.owner.op.dist_params(hyperparameter.owner)
-    return float(numpy_function([], [mean])()[0].item())
-
-
 def _symbolic_curvature() -> Curvature:
     shared = Block(pt.vector(), pt.vector(), pt.vector(), pt.matrix())
-    return Curvature(shared, Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3()), pt.matrix())
+    return Curvature(
+        shared, Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3()), pt.matrix()
+    )
 
 
 def _precision(density: NativeDensity, point: Array, layout: Layout) -> tuple[Array, Array, Array]:

@@ -41,7 +41,9 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
     coords = {"trial": rows, "theta": axis.theta[axis.window], **design.coords}
     if axis.cells > axis.size:
         coords["theta" + PADDING] = np.delete(axis.theta, axis.window)
-    values, reported, first_subject = {}, {}, {}
+    values: dict[Tensor, Tensor] = {}
+    reported: Reported = {}
+    first_subject: Reported = {}
     with pm.Model(coords=coords) as model:
         for name, slot in scope.slots.items():
             pooled = Pooled(slot.unknown, slot.factors, design, latents)

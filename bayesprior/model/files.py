@@ -22,7 +22,8 @@ def read_settings(source: PathLike) -> dict[str, Any]:
     path = ready_made().get(str(source), Path(source))
     if not path.is_file():
         raise InputError(
-            f"{str(source)!r} is neither a file nor a ready-made model. {suggest(source, ready_made())}"
+            f"{str(source)!r} is neither a file nor a ready-made model. "
+            f"{suggest(source, ready_made())}"
         )
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))

@@ -17,10 +17,10 @@ class _Softplus(Transform):
 
     name = "softplus"
     ndim_supp = 0
-    knee = float(__import__("os").environ.get("KNEE", 0.3))
+    knee = 0.2
 
     def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return pt.log(pt.expm1(value / self.knee))
+        return value / self.knee + pt.log(-pt.expm1(-value / self.knee))
 
     def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
         return self.knee * pt.softplus(value)
@@ -50,10 +50,12 @@ class PyMCLatents:
     def over(self, *dims: str) -> "PyMCLatents":
         return replace(self, dims=(*self.dims, *dims))
 
-    def log_scale(self, name: str, median: float, spread: float) -> Tensor:
-        log = pm.Normal(f"log_{name}", data(np.log(median)), spread, dims=self.dims or None)
+    def log_scale(self, name: str, median: float, spread: float, floor: float = 0.0) -> Tensor:
+        variable = pm.Normal(f"{name}_z", dims=self.dims or None)
+        self.hyperparameters.append(variable)
+        log = data(np.log(median)) + spread * variable
+        log = pt.log(data(floor) + pt.exp(log)) if floor else log
         pm.Deterministic(name, pt.exp(log), dims=self.dims or None)
-        self.hyperparameters.append(log)
         return log[..., None]
 
     def normal(self, name: str, log_scale: Tensor, size: int | None = None) -> Tensor:
@@ -64,7 +66,9 @@ class PyMCLatents:
 
     def log_gamma(self, name: str, shape: float, size: int) -> Tensor:
         dims = self._dims(name, size)
-        variable = pm.Gamma(f"{name}_weight", data(float(shape)), 1.0, dims=dims, default_transform=_Softplus())
+        variable = pm.Gamma(
+            f"{name}_weight", data(float(shape)), 1.0, dims=dims, default_transform=_Softplus()
+        )
         self._register(variable, pt.zeros(()), dims)
         return pt.log(variable)
 

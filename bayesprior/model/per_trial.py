@@ -68,11 +68,15 @@ class PerTrial:
     trials: pd.DataFrame
     parameters: ParameterDraws
 
-    def compute(self, outputs: Outputs, rows: Array, draws: Array | None = None) -> dict[str, Array]:
+    def compute(
+        self, outputs: Outputs, rows: Array, draws: Array | None = None
+    ) -> dict[str, Array]:
         """Each output for these trials, with a first axis for draws."""
         return self._compute(outputs, rows, draws)[0]
 
-    def draw_responses(self, rows: Array, rng: np.random.Generator, draws: Array | None = None) -> Array:
+    def draw_responses(
+        self, rows: Array, rng: np.random.Generator, draws: Array | None = None
+    ) -> Array:
         parameters, responses = self._compute(lambda responses: responses.parameters, rows, draws)
         return responses.given(*parameters.values()).draw(rng)
 

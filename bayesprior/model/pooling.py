@@ -9,7 +9,6 @@ from itertools import combinations
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 from scipy.linalg import helmert
 
 from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor, Pooling
@@ -92,7 +91,7 @@ class Pooled:
             # With one condition a subject, this would only repeat the subject's own effect.
             effects = [g for g in effects if [f.dim for f in g] != [SUBJECT, CONDITION]]
         if effects:
-            log_scale = unknown.effect_log_scale(latents)
+            log_scale = unknown.effect_log_scale()
             self.terms += [self._effect(group, log_scale, latents) for group in effects]
 
     def at(self, levels: dict[str, Array]) -> Tensor:

@@ -46,7 +46,11 @@ def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed:
 
 
 def simulate(
-    spec: ModelSpec, trials: pd.DataFrame, given: Mapping[str, Any], truth: xr.Dataset | None, seed: Any
+    spec: ModelSpec,
+    trials: pd.DataFrame,
+    given: Mapping[str, Any],
+    truth: xr.Dataset | None,
+    seed: Any,
 ) -> Array:
     """Responses under the `given` parameters. The rest come from `truth`, or the hyperprior."""
     design, rng = spec.design(trials), np.random.default_rng(seed)
@@ -99,7 +103,8 @@ def _over_levels(slot: Slot, value: Any, convert: Callable[[Any], Array]) -> Arr
         if key not in converted:
             columns = [factor.column for factor in slot.factors]
             raise InputError(
-                f"{slot.unknown.name} has no value for {levels}. Give one value, or a dict keyed by "
+                f"{slot.unknown.name} has no value for {levels}. Give one value, or a "
+                "dict keyed by "
                 f"the levels of one of {columns}, or by tuples of all of them."
             )
         values.append(converted[key])

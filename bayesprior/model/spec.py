@@ -65,7 +65,9 @@ class ModelSpec:
         if self.sequence:
             table.labels(trials, self.sequence)
         codes = {f.dim: f.codes(trials) for f in factors if f.dim in (SUBJECT, CONDITION)}
-        crossed = len(codes) == 2 and pd.DataFrame(codes).drop_duplicates()[SUBJECT].duplicated().any()
+        crossed = (
+            len(codes) == 2 and pd.DataFrame(codes).drop_duplicates()[SUBJECT].duplicated().any()
+        )
         return Design(axis, tuple(factors), self.pooling, bool(crossed))
 
     def read_responses(self, trials: pd.DataFrame, design: Design) -> Array:
@@ -74,7 +76,7 @@ class ModelSpec:
     def forward(
         self, design: Design, trials: pd.DataFrame, rows: Array | None = None
     ) -> tuple[Responses, Scope]:
-        """The graph from the parameters, whose slots the scope holds, to the responses in `rows`."""
+        """The graph from the parameters, which the scope holds, to the responses in `rows`."""
         scope = Scope(design, trials, np.arange(len(trials)) if rows is None else rows)
         estimates = self.observer.estimates(self.task, scope)
         return self.noise.responses(estimates, self.task, scope), scope
@@ -93,7 +95,8 @@ class ModelSpec:
             if len(factor.levels) == 1:
                 setting = "drift" if factor.dim == TIME else factor.dim
                 raise InputError(
-                    f"Column {factor.column!r} has the one value {factor.levels[0]!r}, so it cannot "
+                    f"Column {factor.column!r} has the one value "
+                    f"{factor.levels[0]!r}, so it cannot "
                     f"serve as {setting}. Leave {setting} out of the model, or name another column."
                 )
         for column in (self.noise.by,):

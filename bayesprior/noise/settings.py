@@ -24,6 +24,7 @@ from bayesprior.tasks import Task
 # Hyperpriors as (median, SD on the link scale). Lengths are fractions of the grid's window.
 SIGMA = (0.05, 1.2)
 LAPSE_RATE = (0.01, 1.2)
+MOST_LAPSES = 0.25  # or a tiny σ could fit a few responses and call all the others lapses
 BIAS_SD = 0.1
 LOG_GAIN_SD = 0.3
 # Without a floor, noise-free responses would drive σ down to the grid's own rounding error.
@@ -62,7 +63,8 @@ class Noise:
         return cls(**value) if isinstance(value, Mapping) else cls(value)
 
     def describe(self) -> str:
-        lapse = f"lapse rate ~ LogitNormal(logit {LAPSE_RATE[0]}, {LAPSE_RATE[1]})"
+        share = f"LogitNormal(logit {LAPSE_RATE[0] / MOST_LAPSES}, {LAPSE_RATE[1]})"
+        lapse = f"lapse rate ~ {MOST_LAPSES} × {share}"
         clauses = [
             f"{self.family.describe()} with σ ~ LogNormal(log {SIGMA[0]}, {SIGMA[1]}) windows, "
             f"above a floor of {SIGMA_FLOOR}",
@@ -112,13 +114,15 @@ class Noise:
         floor = max(SIGMA_FLOOR * axis.span, SIGMA_FLOOR_IN_STEPS * (self.resolution or 0))
         sd = per_trial(Parameter.positive("sigma", SIGMA[0] * axis.span, SIGMA[1], floor, self.by))
         if self.lapse == "infer":
-            lapse = per_trial(Parameter.fraction("lapse_rate", *LAPSE_RATE))
+            lapse = per_trial(Parameter.fraction("lapse_rate", *LAPSE_RATE, MOST_LAPSES))
         else:
             lapse = data(self.lapse)[None, None]
         centre = estimates.values
         if self.gain:
             middle = data(axis.middle)
-            centre = middle + (centre - middle) * per_trial(Parameter.positive("gain", 1, LOG_GAIN_SD))
+            centre = middle + (centre - middle) * per_trial(
+                Parameter.positive("gain", 1, LOG_GAIN_SD)
+            )
         if self.bias:
             centre = centre + per_trial(Parameter.real("bias", 0, BIAS_SD * axis.span))
         weight = pt.ones((1, 1)) if estimates.weights is None else estimates.weights

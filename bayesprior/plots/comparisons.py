@@ -16,7 +16,15 @@ from bayesprior.fit.result import Result
 from bayesprior.plots.style import COLOURS, GREY, axes, band, colour, legend, plain, theta_axis
 
 
-def contrast(fit: Result, first: Any = None, second: Any = None, *, ax: Axes | None = None, level: float = LEVEL, **where: Any) -> Axes:
+def contrast(
+    fit: Result,
+    first: Any = None,
+    second: Any = None,
+    *,
+    ax: Axes | None = None,
+    level: float = LEVEL,
+    **where: Any,
+) -> Axes:
     """The prior in one condition minus that in another."""
     return _difference(axes(ax), fit, contrasts.contrast(fit, first, second, level, **where))
 
@@ -51,7 +59,14 @@ def drift(fit: Result, *, ax: Axes | None = None, **where: Any) -> Axes:
     return ax
 
 
-def distance(fit: Result, reference: Any, *, ax: Axes | None = None, measure: str = "total_variation", level: float = LEVEL) -> Axes:
+def distance(
+    fit: Result,
+    reference: Any,
+    *,
+    ax: Axes | None = None,
+    measure: str = "total_variation",
+    level: float = LEVEL,
+) -> Axes:
     """The prior's distance from a reference in each condition, over time if it drifts."""
     draws = distance_draws(fit, reference).sel(measure=measure, drop=True)
     ax, bands = axes(ax), interval(draws.mean(SUBJECT) if SUBJECT in draws.dims else draws, level)

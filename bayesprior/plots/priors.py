@@ -20,7 +20,14 @@ from bayesprior.plots.style import GREY, axes, band, colour, legend, plain, thet
 PANEL = (1.35, 1.05)
 
 
-def prior(fit: Result, *, ax: Axes | None = None, reference: Any = None, level: float = LEVEL, **where: Any) -> Axes:
+def prior(
+    fit: Result,
+    *,
+    ax: Axes | None = None,
+    reference: Any = None,
+    level: float = LEVEL,
+    **where: Any,
+) -> Axes:
     """The prior in each condition. In a group, the population's, over a thin line for each subject.
 
     `subject=`, `condition=` and `time=` pick one level; a drifting prior is otherwise averaged
@@ -31,18 +38,39 @@ def prior(fit: Result, *, ax: Axes | None = None, reference: Any = None, level: 
     for place, (label, draws) in enumerate(_by_condition(main)):
         if in_group:
             at = where | ({} if label is None else {CONDITION: label})
-            lines = [select(fit, at | {SUBJECT: each}) for each in _subjects_in(fit, at.get(CONDITION))]
+            lines = [
+                select(fit, at | {SUBJECT: each}) for each in _subjects_in(fit, at.get(CONDITION))
+            ]
             means = np.array([_over_time(each.mean(SAMPLE_DIMS)) for each in lines])
-            ax.plot(main["theta"], means.T, color=colour(place), lw=0.5, alpha=min(0.6, 2.5 / len(means) ** 0.5))
+            ax.plot(
+                main["theta"],
+                means.T,
+                color=colour(place),
+                lw=0.5,
+                alpha=min(0.6, 2.5 / len(means) ** 0.5),
+            )
         if SUBJECT not in draws.dims:
             name = f"{'population' if in_group else 'posterior'} mean, {level:.0%} band"
-            band(ax, interval(draws, level), "theta", colour(place), name if label is None else plain(label))
+            band(
+                ax,
+                interval(draws, level),
+                "theta",
+                colour(place),
+                name if label is None else plain(label),
+            )
     if reference is not None:
         target = reference_mass(fit, reference)["smooth"] / fit.design.axis.inside.widths
         target = target.sel({dim: at for dim, at in where.items() if dim in target.dims})
         for place, (label, density) in enumerate(_by_condition(target)):
             color = "black" if label is None else colour(place)
-            ax.plot(density["theta"], density, "--", color=color, lw=1.2, label=None if place else "reference")
+            ax.plot(
+                density["theta"],
+                density,
+                "--",
+                color=color,
+                lw=1.2,
+                label=None if place else "reference",
+            )
     theta_axis(ax, fit)
     ax.set(ylabel="prior density", ylim=(0, None))
     condition = fit.design.factor(CONDITION)
@@ -50,7 +78,13 @@ def prior(fit: Result, *, ax: Axes | None = None, reference: Any = None, level: 
     return ax
 
 
-def subjects(fit: Result, *, labels: Sequence[Any] | None = None, figure: Figure | None = None, level: float = LEVEL) -> list[Axes]:
+def subjects(
+    fit: Result,
+    *,
+    labels: Sequence[Any] | None = None,
+    figure: Figure | None = None,
+    level: float = LEVEL,
+) -> list[Axes]:
     """A small panel for each subject, with the population's prior in grey."""
     subject = fit.design.factor(SUBJECT)
     if subject is None:
@@ -62,9 +96,16 @@ def subjects(fit: Result, *, labels: Sequence[Any] | None = None, figure: Figure
     width, height = PANEL[0] * columns + 0.8, PANEL[1] * rows + 0.7
     figure.set_size_inches(width, height)
     # Placed by hand, as an automatic layout takes seconds for a hundred panels.
-    margins = {"left": 0.7 / width, "right": 1 - 0.1 / width, "bottom": 0.55 / height, "top": 1 - 0.25 / height}
+    margins = {
+        "left": 0.7 / width,
+        "right": 1 - 0.1 / width,
+        "bottom": 0.55 / height,
+        "top": 1 - 0.25 / height,
+    }
     places = figure.add_gridspec(rows, columns, hspace=0.4, wspace=0.2, **margins)
-    population = _over_time(select(fit, {}).mean(SAMPLE_DIMS)) if fit.design.has_population else None
+    population = (
+        _over_time(select(fit, {}).mean(SAMPLE_DIMS)) if fit.design.has_population else None
+    )
     panels, peaks = [], []
     for place, label in enumerate(labels):
         ax = axes(figure.add_subplot(places[place]))
@@ -82,7 +123,9 @@ def subjects(fit: Result, *, labels: Sequence[Any] | None = None, figure: Figure
         quantity = ax.get_xlabel()
         ax.set_xlabel("")
         ax.set_title(plain(label)[:20], fontsize=8, pad=2)
-        ax.tick_params(labelsize=7, labelleft=place % columns == 0, labelbottom=place >= len(labels) - columns)
+        ax.tick_params(
+            labelsize=7, labelleft=place % columns == 0, labelbottom=place >= len(labels) - columns
+        )
         panels.append(ax)
     for ax in panels:  # one sharp subject should not flatten all the others
         ax.set_ylim(0, min(max(peaks), 2.5 * float(np.median(peaks))))

@@ -48,4 +48,6 @@ def band(ax: Axes, bands: xr.Dataset, along: str, color: Any, label: str | None 
 
 def legend(ax: Axes, title: str | None = None) -> None:
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False, fontsize="small", title=title and plain(title))
+        # Above the axes, where it can neither cover the data nor pass for it.
+        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 4}
+        ax.legend(frameon=False, fontsize="small", title=title and plain(title), **place)

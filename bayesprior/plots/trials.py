@@ -30,12 +30,18 @@ def outliers(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Ax
     """Each trial's outlier score η, with its interval, in trial order."""
     ax, scored, row = axes(ax), score(fit, level).iloc[fit.answered], fit.answered + 1
     if len(row) <= MOST_DRAWN_AS_VECTORS:
-        ax.vlines(row, scored["eta_lower"], scored["eta_upper"], color=COLOURS[0], lw=0.6, alpha=0.5)
+        ax.vlines(
+            row, scored["eta_lower"], scored["eta_upper"], color=COLOURS[0], lw=0.6, alpha=0.5
+        )
     ax.axhline(0, color=GREY, lw=1, zorder=3)
     _scatter(ax, row, scored["eta"].to_numpy(), scored["flagged"].to_numpy(), (-np.inf, np.inf))
     if scored["eta"].abs().max() > 8:
         ax.set_yscale("symlog", linthresh=4, linscale=2)
-        ticks = [t for t in (-1000, -100, -10, -4, -2, 0, 2, 4, 10, 100, 1000) if ax.get_ylim()[0] <= t <= ax.get_ylim()[1]]
+        ticks = [
+            t
+            for t in (-1000, -100, -10, -4, -2, 0, 2, 4, 10, 100, 1000)
+            if ax.get_ylim()[0] <= t <= ax.get_ylim()[1]
+        ]
         ax.set_yticks(ticks, [str(tick).replace("-", "−") for tick in ticks])
     ax.set(xlabel="row of the table", ylabel="outlier score η")
     return ax

@@ -25,7 +25,9 @@ class Fixed(Prior):
         """The mass in each cell, summing to 1 over the window."""
         mass = np.asarray(self.unnormalised_mass(axis), dtype=float)
         if not np.isfinite(mass).all() or (mass < 0).any():
-            raise InputError(f"The prior, {self.describe()}, is negative or not finite on the grid.")
+            raise InputError(
+                f"The prior, {self.describe()}, is negative or not finite on the grid."
+            )
         if mass[axis.window].sum() == 0:
             raise InputError(
                 f"The prior, {self.describe()}, has no mass between {axis.low:.4g} and "

@@ -14,7 +14,7 @@ from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
 
 AMPLITUDE_SPREAD = 0.5
-LENGTHSCALE_SPREAD = 0.5
+LENGTHSCALE_SPREAD = 0.8
 
 
 @part
@@ -22,20 +22,22 @@ class GP(Prior):
     """The log of the prior is a Matérn 5/2 process, with amplitude and lengthscale inferred.
 
     amplitude: the median of its hyperprior, in log density.
-    lengthscale: the median of its hyperprior, as a fraction of the window.
+    lengthscale: the median of its hyperprior, as a fraction of the window. Effects of subjects,
+        conditions and time have this lengthscale.
     size: the number of basis functions. The finest has a wavelength of 3 / size windows.
     """
 
     kind = "gp"
-    amplitude: PositiveFloat = 1.5
-    lengthscale: PositiveFloat = 0.2
+    amplitude: PositiveFloat = 2.0
+    lengthscale: PositiveFloat = 0.25
     size: Annotated[int, Field(ge=4, le=200)] = 24
 
     def describe(self) -> str:
         return (
             f"a logistic Gaussian process (Matérn 5/2, {self.size} basis functions) with "
             f"amplitude ~ LogNormal(log {self.amplitude:g}, {AMPLITUDE_SPREAD}) and "
-            f"lengthscale ~ LogNormal(log {self.lengthscale:g}, {LENGTHSCALE_SPREAD}) windows"
+            f"lengthscale ~ {self.lengthscale / 2:g} × (1 + LogNormal(0, "
+            f"{LENGTHSCALE_SPREAD})) windows"
         )
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
@@ -54,17 +56,20 @@ class _Process(GridPrior):
     size: int
 
     def population(self, latents: Latents) -> Tensor:
-        amplitude = latents.log_scale("amplitude", self.settings.amplitude, AMPLITUDE_SPREAD)
-        return latents.normal("prior", amplitude + self._spectrum(latents, "lengthscale"), self.size)
+        settings = self.settings
+        log_amplitude = latents.log_scale("amplitude", settings.amplitude, AMPLITUDE_SPREAD)
+        # The floor keeps a misfitting model from chasing spikes that the basis cannot draw.
+        half = settings.lengthscale / 2
+        log_length = latents.log_scale("lengthscale", half, LENGTHSCALE_SPREAD, floor=half)
+        return latents.normal("prior", log_amplitude + self._spectrum(log_length), self.size)
 
-    def effect_log_scale(self, latents: Latents) -> Tensor:
-        return self._spectrum(latents, "effect_lengthscale")
+    def effect_log_scale(self) -> Tensor:
+        return self._spectrum(data(np.log(self.settings.lengthscale)))
 
     def value(self, coefficients: Tensor) -> Tensor:
         return pt.exp(coefficients @ data(self.basis))
 
-    def _spectrum(self, latents: Latents, name: str) -> Tensor:
+    def _spectrum(self, log_length: Tensor) -> Tensor:
         """Half the log of the Matérn 5/2 spectral density."""
-        log_length = latents.log_scale(name, self.settings.lengthscale, LENGTHSCALE_SPREAD)
         roll_off = pt.log1p(pt.exp(2 * log_length) * data(self.frequency**2 / 5))
         return (np.log(16 / 3 / np.sqrt(5)) + log_length - 3 * roll_off) / 2

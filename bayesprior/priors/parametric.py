@@ -32,7 +32,11 @@ def _normal(axis: Axis, place: Tensor, width: Tensor) -> Tensor:
 
 
 # Each takes two standard normal coefficients to a log density, and has a range of θ.
-_FAMILIES = {"beta": (_beta, 0, 1), "gamma": (_gamma, 0, np.inf), "normal": (_normal, -np.inf, np.inf)}
+_FAMILIES = {
+    "beta": (_beta, 0, 1),
+    "gamma": (_gamma, 0, np.inf),
+    "normal": (_normal, -np.inf, np.inf),
+}
 
 
 @part

@@ -35,7 +35,9 @@ def report(fit: Result, path: PathLike, *, reference: Any = None, overwrite: boo
             findings=list(words.findings(fit)),
             check=check(fit),
             figures=list(_figures(fit, reference)),
-            tables=[(title, _html(table)) for title, table in _tables(fit, reference) if len(table)],
+            tables=[
+                (title, _html(table)) for title, table in _tables(fit, reference) if len(table)
+            ],
             methods=words.methods(fit),
             level=f"{LEVEL:.0%}",
         )
@@ -53,7 +55,10 @@ def _figures(fit: Result, reference: Any) -> Iterator[tuple[str, str, str]]:
 
     subject = fit.design.factor(SUBJECT)
     if "prior" in fit.posterior:
-        caption = "Where the band is wide, the responses say little." + " Thin lines are subjects." * bool(subject)
+        caption = (
+            "Where the band is wide, the responses say little."
+            + " Thin lines are subjects." * bool(subject)
+        )
         yield "The prior", caption, drawn(partial(plots.prior, reference=reference))
         for pair in words.condition_pairs(fit):
             caption = "The priors differ wherever the dotted band leaves out zero."
@@ -68,7 +73,11 @@ def _figures(fit: Result, reference: Any) -> Iterator[tuple[str, str, str]]:
             figure, shown = Figure(), subject.levels[:MOST_PANELS]
             plots.subjects(fit, labels=shown, figure=figure)
             caption = f"{len(shown)} of {len(subject.levels)} subjects."
-            yield "Subjects", caption + " Grey is the population." * fit.design.has_population, _data_url(figure)
+            yield (
+                "Subjects",
+                caption + " Grey is the population." * fit.design.has_population,
+                _data_url(figure),
+            )
     caption = "If the model suits the subject, points scatter evenly about the line."
     yield "Responses against predictions", caption, drawn(plots.responses)
     caption = "η is how many SDs of noise a response lies from the model's estimate."

@@ -43,7 +43,10 @@ def _priors(fit: Result) -> Iterator[str]:
     whose = "The average subject's" if SUBJECT in shape.dims else whose
     for label in fit.design.coords.get(CONDITION, [None]):
         own, where = (shape, "") if label is None else (shape.sel(condition=label), f" in {label}")
-        yield f"{whose} prior{where} has a mean of {_figure(own['mean'])} and an SD of {_figure(own['sd'])}."
+        yield (
+            f"{whose} prior{where} has a mean of {_figure(own['mean'])} and an SD of "
+            f"{_figure(own['sd'])}."
+        )
     for pair in condition_pairs(fit):
         yield contrasts.contrast(fit, *pair).verdict
     if fit.design.factor(TIME):
@@ -56,7 +59,9 @@ def _priors(fit: Result) -> Iterator[str]:
 
 def _figure(draws: xr.DataArray) -> str:
     bands = interval(draws.mean(draws.dims[2:]))
-    return "{:.3g} ({:.3g} to {:.3g})".format(*(float(bands[k]) for k in ("mean", "lower", "upper")))
+    return "{:.3g} ({:.3g} to {:.3g})".format(
+        *(float(bands[k]) for k in ("mean", "lower", "upper"))
+    )
 
 
 def methods(fit: Result) -> str:

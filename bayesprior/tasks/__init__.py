@@ -7,4 +7,4 @@ from bayesprior.tasks.gaussian import Gaussian
 from bayesprior.tasks.poisson import Poisson
 from bayesprior.tasks.recorded import ColumnTask
 
-__all__ = ["Binomial", "Custom", "Evidence", "Gaussian", "Poisson", "ColumnTask", "Task"]
+__all__ = ["Binomial", "ColumnTask", "Custom", "Evidence", "Gaussian", "Poisson", "Task"]

@@ -13,7 +13,10 @@ from bayesprior.tasks.recorded import ColumnTask
 
 @part
 class Poisson(ColumnTask):
-    """The subject saw `count` events in a time `exposure`, and judges their rate θ."""
+    """The subject saw `count` events in a time `exposure`, and judges their rate θ.
+
+    Left unset, the exposure is the column called "exposure", or 1 if there is none.
+    """
 
     kind = "poisson"
     support = (0.0, np.inf)
@@ -21,14 +24,14 @@ class Poisson(ColumnTask):
     quantity = "rate θ"
 
     count: str = "count"
-    exposure: str | PositiveFloat = 1.0
+    exposure: str | PositiveFloat | None = None
 
     def describe(self) -> str:
-        return f"{self.count!r} events at rate θ, in an exposure of {self.exposure!r}"
+        return f"{self.count!r} events at rate θ, in an exposure of {self.exposure or 'exposure'!r}"
 
     def stimuli(self, trials: pd.DataFrame) -> Array:
-        count, exposure = table.counts(trials, self.count), table.positive(trials, self.exposure)
-        return np.column_stack([count, exposure])
+        exposure = self.exposure or ("exposure" if table.matching(trials, "exposure") else 1.0)
+        return np.column_stack([table.counts(trials, self.count), table.positive(trials, exposure)])
 
     def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
         count, exposure = stimuli.T[:, :, None]
@@ -42,6 +45,6 @@ class Poisson(ColumnTask):
     def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
         rate = rng.uniform(1, 15, size)
         if not isinstance(self.exposure, str):
-            return pd.DataFrame({self.count: rng.poisson(rate * self.exposure)})
+            return pd.DataFrame({self.count: rng.poisson(rate * (self.exposure or 1))})
         exposure = rng.choice([0.5, 1.0, 2.0], size)
         return pd.DataFrame({self.count: rng.poisson(rate * exposure), self.exposure: exposure})

@@ -29,7 +29,9 @@ def pooled(people):
 
 
 def error(fit, priors):
-    return np.mean([total_variation(fit.posterior["prior"].sel(subject=s), priors[s]) for s in priors])
+    return np.mean(
+        [total_variation(fit.posterior["prior"].sel(subject=s), priors[s]) for s in priors]
+    )
 
 
 def test_pooling_beats_separate_fits_and_no_pooling_equals_them(coin, people, pooled):
@@ -51,7 +53,10 @@ def test_complete_pooling_is_one_subject(coin, people):
 def test_an_odd_subject_is_found_among_unbalanced_ones(people, pooled):
     assert not pooled.unusual_subjects().flagged.any()
     rng = np.random.default_rng(2)
-    extra = [coin_group({50: stats.beta(8, 8).pdf}, 30, rng), coin_group({60: reference.bimodal}, 1, rng)]
+    extra = [
+        coin_group({50: stats.beta(8, 8).pdf}, 30, rng),
+        coin_group({60: reference.bimodal}, 1, rng),
+    ]
     fit = group_model().fit(pd.concat([people[1], *extra]), seed=1, draws=500)
     assert list(fit.unusual_subjects().query("flagged").index) == [50]
 
@@ -86,7 +91,9 @@ def test_distances_match_closed_forms(study_fit):
 def test_a_noisier_group_is_not_given_another_prior():
     rng = np.random.default_rng(4)
     controls = coin_group(dict.fromkeys(range(7), LOW.pdf), 40, rng, 0.02).assign(group="control")
-    patients = coin_group(dict.fromkeys(range(7, 12), LOW.pdf), 40, rng, 0.07).assign(group="patient")
+    patients = coin_group(dict.fromkeys(range(7, 12), LOW.pdf), 40, rng, 0.07).assign(
+        group="patient"
+    )
     model = group_model(condition="group", observer=bp.observers.Bayesian("dirichlet"))
     fit = model.fit(pd.concat([controls, patients]), seed=1, draws=500)
     assert not fit.contrast().differs
@@ -105,7 +112,10 @@ def test_drift_is_recovered_only_where_it_is_planted(planted, tmp_path):
     assert change.moments.loc["mean", "mean"] == pytest.approx(0.95 * planted / 9, abs=0.05)
     distance = fit.distance(HIGH).loc["wasserstein", "mean"]
     assert distance.iloc[0] - distance.iloc[-1] == pytest.approx(0.95 * planted / 9, abs=0.05)
-    assert "The prior over time" in bp.report(fit, tmp_path / "report.html", reference=HIGH).read_text()
+    assert (
+        "The prior over time"
+        in bp.report(fit, tmp_path / "report.html", reference=HIGH).read_text()
+    )
 
 
 def test_simulation_takes_values_by_level(study):

@@ -17,7 +17,10 @@ from tests import reference
 
 @pytest.mark.parametrize(
     ("axis", "truth"),
-    [(Axis(0, 1, 400), stats.beta(2, 5)), (Axis(0.01, 80, 900, shape="log"), stats.gamma(4, scale=2))],
+    [
+        (Axis(0, 1, 400), stats.beta(2, 5)),
+        (Axis(0.01, 80, 3000, shape="log"), stats.gamma(4, scale=2)),
+    ],
 )
 def test_moments_match_scipy(axis, truth):
     found = moments(xr.DataArray(truth.pdf(axis.theta), dims="theta"), axis)
@@ -44,14 +47,18 @@ def test_a_clean_subject_has_standard_scores_and_no_flags(fit):
 def test_predictions_cover_new_responses(fit):
     new = reference.coin_trials(700, seed=9)
     predicted = fit.predict(new.drop(columns="response"))
-    assert np.abs(predicted.estimate - reference.coin_estimates(new, reference.bimodal)).mean() < 0.006
+    assert (
+        np.abs(predicted.estimate - reference.coin_estimates(new, reference.bimodal)).mean() < 0.006
+    )
     covered = new.response.between(predicted.response_lower, predicted.response_upper)
     assert covered.mean() == pytest.approx(0.9, abs=0.05)
 
 
 def test_predicting_past_the_grid_is_refused():
     model = bp.Model.read("cue")
-    fit = model.fit(model.simulate(model.example_design(seed=1), prior=stats.norm(), sigma=0.1, seed=1), seed=1)
+    fit = model.fit(
+        model.simulate(model.example_design(seed=1), prior=stats.norm(), sigma=0.1, seed=1), seed=1
+    )
     with pytest.raises(bp.InputError, match="row 2 lies beyond"):
         fit.predict(pd.DataFrame({"observation": [0, 40], "sd": 1}))
 
@@ -73,8 +80,12 @@ def drifting(error):
 def test_check_names_what_the_model_missed(coin, respond, advice):
     rng = np.random.default_rng(2)
     design = reference.independent_flips(400, rng).assign(hand=["left", "right"] * 200)
-    response = respond(reference.coin_estimates(design, stats.beta(3, 3).pdf), 0.02 * rng.normal(size=400))
-    check = coin.fit(design.assign(response=response.clip(0, 1)), seed=1, draws=400, retries=0).check()
+    response = respond(
+        reference.coin_estimates(design, stats.beta(3, 3).pdf), 0.02 * rng.normal(size=400)
+    )
+    check = coin.fit(
+        design.assign(response=response.clip(0, 1)), seed=1, draws=400, retries=0
+    ).check()
     assert not check.ok
     assert advice in str(check)
 

@@ -17,7 +17,10 @@ def mean_prior(fit):
 
 
 def apart(one, other, scale=1.0):
-    return total_variation(one.posterior["prior"], lambda t: np.interp(t * scale, other.posterior["theta"], mean_prior(other)))
+    return total_variation(
+        one.posterior["prior"],
+        lambda t: np.interp(t * scale, other.posterior["theta"], mean_prior(other)),
+    )
 
 
 def test_the_default_fit_recovers_a_bimodal_prior(fit):
@@ -47,11 +50,15 @@ def test_each_prior_loss_and_noise_recovers_a_subject(prior, loss, noise):
 @pytest.mark.parametrize("options", [{}, {"sampler": "pymc", "cores": 1}, {"method": "laplace"}])
 def test_sigma_matches_quadrature(options):
     trials = coin_trials(25, prior=SKEWED.pdf)
-    model = bp.Model("binomial", bp.observers.Bayesian(SKEWED), bp.Noise(lapse=0, bounds=(-np.inf, np.inf)))
+    model = bp.Model(
+        "binomial", bp.observers.Bayesian(SKEWED), bp.Noise(lapse=0, bounds=(-np.inf, np.inf))
+    )
     fit = model.fit(trials, seed=1, **options)
     sigma = np.linspace(0.002, 0.1, 2000)
     residual = (trials.response - (3 + trials.k) / (9 + trials.n)).to_numpy()[:, None]
-    weight = stats.norm.pdf(residual, scale=sigma).prod(axis=0) * stats.lognorm.pdf(sigma, 1.2, 0.001, 0.05)
+    weight = stats.norm.pdf(residual, scale=sigma).prod(axis=0) * stats.lognorm.pdf(
+        sigma, 1.2, 0.001, 0.05
+    )
     mean = np.average(sigma, weights=weight)
     sd = np.average((sigma - mean) ** 2, weights=weight) ** 0.5
     slack = 3 if "method" in options else 1
@@ -93,7 +100,9 @@ def test_padding_and_units_change_nothing():
     scaled = model.fit(trials * 1000, seed=3)
     assert apart(fit, scaled, 1000) < 0.005
     for name in ("prior_mean", "prior_sd", "sigma"):
-        assert scaled.summary().loc[name, "mean"] == pytest.approx(1000 * fit.summary().loc[name, "mean"], rel=0.01)
+        assert scaled.summary().loc[name, "mean"] == pytest.approx(
+            1000 * fit.summary().loc[name, "mean"], rel=0.01
+        )
 
 
 def test_noise_free_responses(coin):
@@ -115,9 +124,16 @@ def test_rounding_bias_gain_and_sigma_by_level():
     exact = 0.5 + 0.85 * (reference.coin_estimates(design, SKEWED.pdf) - 0.5) + 0.04
     noisy = exact + np.where(design.room == "loud", 0.05, 0.015) * rng.normal(size=600)
     noise = bp.Noise(resolution=0.05, by="room", bias=True, gain=True)
-    fit = bp.Model("binomial", noise=noise).fit(design.assign(response=(noisy * 20).round() / 20), seed=1)
+    fit = bp.Model("binomial", noise=noise).fit(
+        design.assign(response=(noisy * 20).round() / 20), seed=1
+    )
     table = fit.summary(level=0.99)
-    for name, truth in {"bias": 0.04, "gain": 0.85, "sigma[loud]": 0.05, "sigma[quiet]": 0.015}.items():
+    for name, truth in {
+        "bias": 0.04,
+        "gain": 0.85,
+        "sigma[loud]": 0.05,
+        "sigma[quiet]": 0.015,
+    }.items():
         assert table.loc[name, "lower"] < truth < table.loc[name, "upper"]
         assert table.loc[name, "sd"] < truth / 5
 
@@ -148,4 +164,9 @@ def test_one_trial_is_enough_to_run(coin):
 
 def test_a_real_subject_converges(real_data):
     trials = bp.read_trials(real_data("foucault2024_first6.csv")).query("subject == 1")
-    assert bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9))).fit(trials, seed=1).check().converged
+    assert (
+        bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9)))
+        .fit(trials, seed=1)
+        .check()
+        .converged
+    )

@@ -36,17 +36,23 @@ def test_density_gradient_and_jacobian(trials, study, grouped):
         plain = built.model.compile_logp(mode=NUMPY_MODE)(named)
     steps = 1e-6 * np.eye(len(point))
     centre = whitening.plain(point, mode.curvature)
-    jacobian = np.array([whitening.plain(point + step, mode.curvature) - centre for step in steps]) / 1e-6
+    jacobian = (
+        np.array([whitening.plain(point + step, mode.curvature) - centre for step in steps]) / 1e-6
+    )
     assert value == pytest.approx(plain + np.linalg.slogdet(jacobian)[1], abs=1e-3)
 
-    slopes = [(mode.density(point + step)[0] - mode.density(point - step)[0]) / 2e-6 for step in steps]
+    slopes = [
+        (mode.density(point + step)[0] - mode.density(point - step)[0]) / 2e-6 for step in steps
+    ]
     np.testing.assert_allclose(gradient, slopes, atol=1e-3)
 
 
 def test_other_data_reuse_the_compiled_function_but_other_models_do_not(coin, trials):
     first = prepared(coin, trials)[1].compile()
     other = bp.Model(bp.tasks.Binomial(grid=77), noise=bp.Noise(bounds=(-1, 2)))
-    assert prepared(other, reference.coin_trials(31, seed=5))[1].compile().function is first.function
+    assert (
+        prepared(other, reference.coin_trials(31, seed=5))[1].compile().function is first.function
+    )
     laplace = bp.Model(bp.tasks.Binomial(), noise="laplace")
     assert prepared(laplace, trials)[1].compile().function is not first.function
 

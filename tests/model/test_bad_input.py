@@ -19,7 +19,10 @@ def with_cell(trials, column, row, value):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda t: t.rename(columns={"response": "respnse"}), "no column 'response'. Did you mean 'respnse'"),
+        (
+            lambda t: t.rename(columns={"response": "respnse"}),
+            "no column 'response'. Did you mean 'respnse'",
+        ),
         (lambda t: with_cell(t, "k", 4, 99), r"'k' is greater than 'n' in row 5 \(99\)"),
         (lambda t: with_cell(t, "n", 2, "ten"), r"'n' has text .* row 3 \('ten'\)"),
         (lambda t: with_cell(t, "n", 2, None), "'n' is empty in row 3"),

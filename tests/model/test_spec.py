@@ -20,7 +20,9 @@ MODELS = st.builds(
         st.sampled_from(["gp", "dirichlet", "parametric", stats.beta(2, b=3), stats.norm(1, 2)]),
         st.sampled_from(["squared", "absolute", "zero_one"]),
     ),
-    st.builds(bp.Noise, st.just("laplace"), st.just("infer") | st.floats(0, 0.5), st.just((0, np.inf))),
+    st.builds(
+        bp.Noise, st.just("laplace"), st.just("infer") | st.floats(0, 0.5), st.just((0, np.inf))
+    ),
     subject=st.none() | NAMES,
 )
 
@@ -57,7 +59,12 @@ def test_the_gp_has_the_matern_covariance(coin, trials):
     spectrum = 16 / 3 * 5**2.5 / 0.2**5 * (5 / 0.2**2 + basis.frequency**2) ** -3
     difference = basis.basis[:, 40] - basis.basis[:, 55]
     r = 5**0.5 * 0.15 / 0.2
-    assert spectrum @ difference**2 == pytest.approx(2 - 2 * (1 + r + r**2 / 3) * np.exp(-r), rel=0.02)
+    assert spectrum @ difference**2 == pytest.approx(
+        2 - 2 * (1 + r + r**2 / 3) * np.exp(-r), rel=0.02
+    )
     drawn = [coin.draw_parameters(trials, seed) for seed in range(60)]
-    z = [np.log(d["prior"][49] / d["prior"][50]) / d["amplitude"] * d["lengthscale"] / 0.01 for d in drawn]
+    z = [
+        np.log(d["prior"][49] / d["prior"][50]) / d["amplitude"] * d["lengthscale"] / 0.01
+        for d in drawn
+    ]
     assert np.std(z) == pytest.approx((5 / 3) ** 0.5, rel=0.3)  # the SD of a Matérn 5/2's slope

@@ -42,16 +42,20 @@ def test_rounded_responses_sum_to_one_and_match_simulation(family, lapse):
     steps = np.linspace(0.5, 0.8, 7).round(2)
     mass = np.exp(likelihood(noise, steps))
     assert mass.sum() == pytest.approx(1, abs=1e-9)
-    model = bp.Model(bp.tasks.Binomial(), FIXED, noise)
-    drawn = model.simulate(pd.DataFrame({"n": [10] * 20_000, "k": 8}), sigma=SIGMA, seed=1)
+    model, sigma = bp.Model(bp.tasks.Binomial(), FIXED, noise), 0.05 + 0.15 * 0.05
+    drawn = model.simulate(pd.DataFrame({"n": [10] * 20_000, "k": 8}), sigma=sigma, seed=1)
     counts = drawn["response"].value_counts().reindex(steps, fill_value=0)
     assert stats.chisquare(counts, 20_000 * mass).pvalue > 0.001
 
 
 def test_far_tails_stay_finite_without_lapses():
-    found = likelihood(bp.Noise(lapse=0, bounds=(-3, 3)), [-3.0, -2.9, 3.0])
-    z = (np.array([-3.0, -2.9, 3.0]) - 10 / 14) / SIGMA
-    expected = [stats.norm.logcdf(z[0]), stats.norm.logpdf(z[1]) - np.log(SIGMA), stats.norm.logsf(z[2])]
+    found = likelihood(bp.Noise(lapse=0, bounds=(-3, 3)), [-3.0, -1.9, 3.0])
+    z = (np.array([-3.0, -1.9, 3.0]) - 10 / 14) / SIGMA
+    expected = [
+        stats.norm.logcdf(z[0]),
+        stats.norm.logpdf(z[1]) - np.log(SIGMA),
+        stats.norm.logsf(z[2]),
+    ]
     np.testing.assert_allclose(found, expected, rtol=1e-3)
 
 

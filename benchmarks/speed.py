@@ -1,0 +1,100 @@
+"""Effective samples a second, beside the yardstick: python -m benchmarks.speed [part ...]"""
+
+import os
+import tempfile
+
+import numpy as np
+import pandas as pd
+
+import bayesprior as bp
+from benchmarks.measure import in_new_process, run_parts, show, timed_fit, yardstick
+from tests import reference
+from tests.reference import coin_trials
+
+COIN = bp.Model("binomial")
+SEEDS = (101, 102, 103)
+
+
+def beside(case, target, ours, plain):
+    ratio = ours["ess_per_second"] / plain["ess_per_second"]
+    theirs = {f"plain_{name}": plain[name] for name in ("seconds", "ess", "divergences")}
+    return {"case": case, "target": target, "ratio": round(ratio, 1), **ours, **theirs}
+
+
+def coin():
+    """Three data sets a case. Each program runs once beforehand, to warm its disk cache."""
+    rows = []
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        small, large = coin_trials(150, seed), coin_trials(1500, seed)
+        running = reference.coin_subject(
+            reference.one_coin(150, rng), reference.bimodal, 0.005, rng
+        )
+        _, later, later_large = in_new_process(
+            COIN, coin_trials(90, seed + 10), small, large, seed=seed
+        )
+        plain = []
+        for trials in (small, running, large):
+            yardstick("coin", trials, "--draws", 10)
+            plain.append(yardstick("coin", trials, "--seed", seed))
+        rows += [
+            beside("150 trials, first fit", 2, in_new_process(COIN, small, seed=seed)[0], plain[0]),
+            beside(
+                "150 flips, first fit", 15, in_new_process(COIN, running, seed=seed)[0], plain[1]
+            ),
+            beside("150 trials, later fit", 10, later, plain[0]),
+            beside("1,500 trials, later fit", 50, later_large, plain[2]),
+        ]
+    show("One subject", pd.DataFrame(rows).sort_values("target", kind="stable"))
+
+
+def cold():
+    with tempfile.TemporaryDirectory() as empty:
+        env = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={empty}", "NUMBA_CACHE_DIR": empty}
+        show("The very first fit, with empty caches", in_new_process(COIN, coin_trials(), env=env))
+
+
+def variants():
+    """Each part in place of the default, on data from that part, with compiling done."""
+    rows, skewed = [], reference.PRIORS["skewed"]
+    changes = [
+        {},
+        {"prior": "dirichlet"},
+        {"prior": "parametric"},
+        {"noise": "laplace"},
+        {"noise": "logistic"},
+    ]
+    for change in changes + [
+        {"loss": loss} for loss in ("absolute", "zero_one", reference.power_loss)
+    ]:
+        prior, loss, noise = (
+            {"prior": "gp", "loss": "squared", "noise": "gaussian"} | change
+        ).values()
+        model = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise)
+        trials = coin_trials(seed=SEEDS[0], prior=skewed, loss=loss, noise=noise)
+        model.fit(trials, draws=20, retries=0, progress=False)
+        name = next((getattr(each, "__name__", each) for each in change.values()), "default")
+        rows.append({"part": name, **timed_fit(model, trials)})
+    show("Priors, losses and noise", rows)
+
+
+def group():
+    rng = np.random.default_rng(SEEDS[0])
+    trials = reference.coin_group({s: reference.varied_prior(rng) for s in range(20)}, 150, rng)
+    model = bp.Model("binomial", subject="subject")
+    in_new_process(model, trials.groupby("subject").head(10))
+    yardstick("group", trials, "--draws", 10)
+    plain = yardstick("group", trials)
+    show(
+        "Groups", [beside("20 subjects of 150 trials", 50, in_new_process(model, trials)[0], plain)]
+    )
+    path = reference.DATA / "foucault2024_first6.csv"
+    if not path.exists():
+        print(f"Skipped the real group: {path} is missing. Set BAYESPRIOR_DATA.")
+        return
+    slider = bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9)), subject="subject")
+    show("Foucault's 96 subjects", in_new_process(slider, pd.read_csv(path)))
+
+
+if __name__ == "__main__":
+    run_parts([coin, cold, variants, group])
