@@ -115,7 +115,8 @@ class Model(ModelSpec):
 
     def build(self, trials: pd.DataFrame) -> pm.Model:
         """The generative PyMC model, to sample or extend by hand."""
-        return build.build(self, *fitting.prepare(self, trials)).model
+        design, trials, response = fitting.prepare(self, trials)
+        return build.build(self, design, trials, build.Observations.of(response)).model
 
     def example_design(
         self, trials: int = 150, subjects: int = 1, seed: int | None = None

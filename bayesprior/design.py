@@ -25,10 +25,12 @@ class Factor:
     dim: str
     column: str
     levels: tuple[StrictInt | StrictFloat | StrictStr, ...]
+    partner: str | None = None  # the column of a second stimulus, with the same levels
 
     @classmethod
-    def of_labels(cls, dim: str, column: str, trials: pd.DataFrame) -> "Factor":
-        return cls(dim, column, tuple(sorted(table.labels(trials, column).unique().tolist())))
+    def of_labels(cls, dim: str, trials: pd.DataFrame, column: str, *partner: str) -> "Factor":
+        levels = sorted(table.labels(trials, column, *partner).unique().tolist())
+        return cls(dim, column, tuple(levels), *partner)
 
     @classmethod
     def of_time(cls, column: str, trials: pd.DataFrame) -> "Factor":
@@ -39,11 +41,12 @@ class Factor:
         return cls(TIME, column, tuple(times.tolist()))
 
     def codes(self, trials: pd.DataFrame) -> Array:
-        """Each trial's level. A subject who is not among the levels gets the next code up."""
+        """Each trial's level, then each partner's. An unknown subject gets the next code up."""
         if self.dim == TIME:
             times = np.array(self.levels, dtype=float)
             return np.searchsorted((times[1:] + times[:-1]) / 2, table.numbers(trials, self.column))
-        labels = table.labels(trials, self.column)
+        columns = [self.column, *filter(None, [self.partner])]
+        labels = table.labels(trials, *columns)
         codes = pd.Index(self.levels).get_indexer(labels)
         # One label of text among numbers turns them all into text, on either side.
         as_text = pd.Index(map(str, self.levels)).get_indexer(labels.astype(str))
@@ -51,7 +54,8 @@ class Factor:
         if self.dim == SUBJECT:
             return np.where(codes < 0, len(self.levels), codes)
         remedy = suggest("", self.levels)
-        table.refuse(trials, self.column, codes < 0, "has a level that was not fitted", remedy)
+        for name, own in zip(columns, codes.reshape(len(columns), -1), strict=True):
+            table.refuse(trials, name, own < 0, "has a level that was not fitted", remedy)
         return codes
 
 

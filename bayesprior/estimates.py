@@ -9,16 +9,24 @@ from bayesprior.graphs import Tensor
 
 @dataclass(frozen=True)
 class Estimates:
-    """A weighted set of estimates for each row. Both arrays are rows × members."""
+    """A weighted set of estimates for each row. Each array is rows × members."""
 
     values: Tensor
-    weights: Tensor | None = None  # None for a set of one; each row sums to 1
+    weights: Tensor | None = None  # None for a set of one. Each row sums to 1; one may serve all
+    variance: Tensor | None = None  # of each member, where it stands for a spread of estimates
 
     @classmethod
     def single(cls, values: Tensor) -> "Estimates":
         return cls(pt.as_tensor(values)[:, None])
 
+    @staticmethod
+    def as_members(nested: Tensor) -> Tensor:
+        """From rows × sets × members of each set."""
+        rows, sets, members = nested.type.shape
+        return nested.reshape((rows or nested.shape[0], sets * members))
+
     def take(self, rows: Tensor) -> "Estimates":
-        if self.weights is None:
+        if self.weights is None and self.variance is None:
             return Estimates.single(self.values[:, 0][rows])
-        return Estimates(self.values[rows], self.weights[rows])
+        arrays = (self.values, self.weights, self.variance)
+        return Estimates(*(a if a is None or a.type.shape[0] == 1 else a[rows] for a in arrays))

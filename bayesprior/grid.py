@@ -58,7 +58,7 @@ class Grid:
 
 @part
 class Axis:
-    """Cells of equal width in θ or log θ: `size` in the window, and padding below and above."""
+    """Cells of equal width in θ, log θ or angle: `size` in the window, the rest padding."""
 
     low: float
     high: float
@@ -72,6 +72,39 @@ class Axis:
         return self.below + self.size + self.above
 
     @property
+    def is_circle(self) -> bool:
+        return self.shape == "circle"
+
+    def wrap(self, difference: Any, number: Any = float) -> Any:
+        """A difference in θ, the short way round if the axis is a circle."""
+        if not self.is_circle:
+            return difference
+        return difference - number(self.span) * np.floor(difference * number(1 / self.span) + 0.5)
+
+    def onto(self, theta: Any, number: Any = float) -> Any:
+        """θ within the window, if the axis is a circle."""
+        return (
+            number(self.middle) + self.wrap(theta - number(self.middle), number)
+            if self.is_circle
+            else theta
+        )
+
+    def angle_of(self, cosine: Any, sine: Any, number: Any = float) -> Any:
+        """The θ in the direction of a sum of the `unit_vectors` of several."""
+        return self.onto(np.arctan2(sine, cosine) * number(self.span / (2 * np.pi)), number)
+
+    def unit_vectors(self, theta: Any, number: Any = float) -> tuple[Any, Any]:
+        angle = theta * number(2 * np.pi / self.span)
+        return np.cos(angle), np.sin(angle)
+
+    def gathered(self, draws: Array) -> Array:
+        """Angles moved next to their mean over the first axis, ready for plain statistics."""
+        if not self.is_circle:
+            return draws
+        mean = self.angle_of(*(each.mean(axis=0) for each in self.unit_vectors(draws)))
+        return mean + self.wrap(draws - mean)
+
+    @property
     def window(self) -> slice:
         return slice(self.below, self.below + self.size)
 
@@ -81,7 +114,8 @@ class Axis:
 
     @property
     def middle(self) -> float:
-        return (self.low + self.high) / 2
+        """The θ halfway along the window."""
+        return float(self.theta_at(0.5))
 
     @cached_property
     def position(self) -> Array:
@@ -109,7 +143,7 @@ class Axis:
     def position_of(self, theta: Array) -> Array:
         if self.shape == "log":
             return np.log(theta / self.low) / np.log(self.high / self.low)
-        return (theta - self.low) / self.span
+        return (self.onto(theta) - self.low) / self.span
 
     @cached_property
     def squeezed(self) -> Array:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,20 @@ from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
+from bayesprior.parameters import Parameter
 from bayesprior.parts import Choice, part
+from bayesprior.scope import Scope
 
 # A minimum is softened to a weight of exp(-cost / TEMPERATURE); for the mode, cost is in nats.
 TEMPERATURE = 1 / 16
+EXPONENT = (1.3, 0.6, 0.5)  # of the power loss: the median, log SD and floor of its hyperprior
 REGIONS = 4
 MERGE_DISTANCE = 0.2  # in windows: minima nearer than this count as one
 
 
 class Loss(Choice, ABC):
     @abstractmethod
-    def estimates(self, beliefs: Beliefs) -> Estimates:
+    def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         """The estimates that minimise this loss, for each belief."""
 
     @classmethod
@@ -39,8 +43,11 @@ class Squared(Loss):
     def describe(self) -> str:
         return "its mean (squared loss)"
 
-    def estimates(self, beliefs: Beliefs) -> Estimates:
-        theta = beliefs.axis.theta
+    def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
+        axis, theta = beliefs.axis, beliefs.axis.theta
+        if axis.is_circle:
+            cosine, sine = beliefs.totals(np.stack(axis.unit_vectors(theta)))
+            return Estimates.single(axis.angle_of(cosine, sine, data))
         total, moment = beliefs.totals(np.stack([np.ones_like(theta), theta]))
         return Estimates.single(moment / total)
 
@@ -54,8 +61,10 @@ class Absolute(Loss):
     def describe(self) -> str:
         return "its median (absolute loss)"
 
-    def estimates(self, beliefs: Beliefs) -> Estimates:
+    def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         axis, mass = beliefs.axis, beliefs.mass()
+        if axis.is_circle:  # which has no end to count the mass from
+            return _minimise(axis, mass @ data(np.abs(_errors(axis))))
         fixed = disconnected_grad(mass)
         running = pt.cumsum(fixed, axis=1)
         passed = (2 * running - fixed < running[:, -1][:, None]).sum(axis=1)
@@ -78,9 +87,31 @@ class ZeroOne(Loss):
     def describe(self) -> str:
         return "its mode (zero-one loss)"
 
-    def estimates(self, beliefs: Beliefs) -> Estimates:
+    def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         cost = data(np.log(beliefs.axis.widths)) - beliefs.log_mass()
         return _soft_minima(beliefs.axis, cost)
+
+
+@part
+class Power(Loss):
+    """|estimate − θ| to an inferred power, which all subjects and conditions share."""
+
+    kind = "power"
+
+    def describe(self) -> str:
+        median, spread, floor = EXPONENT
+        return (
+            "whatever minimises the error to a power, with exponent ~ "
+            f"{floor} + LogNormal(log {median}, {spread})"
+        )
+
+    def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
+        axis = beliefs.axis
+        exponent = scope.slot(replace(Parameter.positive("exponent", *EXPONENT), varies_over=()))
+        error = np.abs(_errors(axis)) / axis.span
+        log_error = np.log(np.where(error > 0, error, 1))
+        table = pt.exp(exponent.values * data(log_error)) * data(1.0 * (error > 0))
+        return _minimise(axis, beliefs.mass() @ table)
 
 
 @part
@@ -93,10 +124,12 @@ class Custom(Loss):
     def describe(self) -> str:
         return f"whatever minimises the loss {getattr(self.loss, '__name__', 'given')}"
 
-    def estimates(self, beliefs: Beliefs) -> Estimates:
+    def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         theta = beliefs.axis.theta
         try:
-            table = np.asarray(self.loss(theta[None, :], theta[:, None]), dtype=float)
+            table = np.asarray(
+                self.loss(theta[None, :], theta - _errors(beliefs.axis)), dtype=float
+            )
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"The loss failed on NumPy arrays ({error}). Write D(estimate, theta) with "
@@ -107,6 +140,11 @@ class Custom(Loss):
         return _minimise(
             beliefs.axis, beliefs.mass() @ data(table - table.min(axis=1, keepdims=True))
         )
+
+
+def _errors(axis: Axis) -> Array:
+    """estimate − θ, with a row for each θ and a column for each estimate."""
+    return axis.wrap(axis.theta - axis.theta[:, None])
 
 
 def _minimise(axis: Axis, expected: Tensor) -> Estimates:
@@ -128,21 +166,28 @@ def _soft_minima(axis: Axis, cost: Tensor) -> Estimates:
     proportional to the temperature, so it is extrapolated from two temperatures to zero.
     """
     centres = (np.arange(REGIONS) + 0.5) / REGIONS
-    region = softmax(-0.5 * (3 * REGIONS * (axis.squeezed[:, None] - centres)) ** 2, axis=1)
-    sums = data(np.hstack([region, region * axis.position[:, None]]))
+    offset = axis.position[:, None] - centres
+    offset -= np.round(offset) * axis.is_circle
+    squeezed = offset + (axis.squeezed - axis.position)[:, None]
+    region = softmax(-0.5 * (3 * REGIONS * squeezed) ** 2, axis=1)
+    sums = data(np.hstack([region, region * offset]))
     lowest = disconnected_grad(cost).min(axis=1, keepdims=True)
     warm = pt.exp(pt.maximum((lowest - cost) / (2 * TEMPERATURE), -150))
     cold, warm = warm**2 @ sums, warm @ sums
     weight = cold[:, :REGIONS]
-    place = cold[:, REGIONS:] / weight
-    near = pt.exp(-(((place[:, :, None] - place[:, None, :]) / MERGE_DISTANCE) ** 4))
+    place = centres + cold[:, REGIONS:] / weight
+    apart = place[:, :, None] - place[:, None, :]
+    turns = pt.floor(disconnected_grad(apart) + 0.5) if axis.is_circle else 0
+    near = pt.exp(-(((apart - turns) / MERGE_DISTANCE) ** 4))
 
     def pooled(sums: Tensor) -> Tensor:
-        total, moment = sums[:, None, :REGIONS], sums[:, None, REGIONS:]
+        total = sums[:, None, :REGIONS]
+        moment = sums[:, None, REGIONS:] + total * (centres + turns)
         return (near * moment).sum(axis=-1) / (near * total).sum(axis=-1)
 
     position = 2 * pooled(cold) - pooled(warm)
-    return Estimates(axis.theta_at(position, data), weight / weight.sum(axis=1, keepdims=True))
+    values, weights = axis.theta_at(position, data), weight / weight.sum(axis=1, keepdims=True)
+    return Estimates(*(pt.specify_shape(each, (None, REGIONS)) for each in (values, weights)))
 
 
 def _pick(table: Tensor, cell: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy.special import logit
 
+from bayesprior.design import CONDITION, SUBJECT
 from bayesprior.graphs import Tensor, data
 
 
@@ -34,7 +35,12 @@ class Unknown(ABC):
     name: str
     size: int | None = None  # the number of coefficients, where there is more than one
     by: str | None = None  # a column with one value for each of its levels
+    varies_over: tuple[str, ...] = (SUBJECT, CONDITION)
     on_grid = False  # whether the value is a mass for each cell of the axis
+
+    def typical(self) -> Tensor:
+        """The coefficients about which the hyperprior is centred."""
+        return pt.zeros(1)
 
     @abstractmethod
     def population(self, latents: Latents) -> Tensor:
@@ -58,6 +64,7 @@ class Parameter(Unknown):
     spread: float
     link: Callable[[Tensor], Tensor]
     by: str | None = None
+    varies_over: tuple[str, ...] = Unknown.varies_over
 
     @classmethod
     def real(cls, name: str, centre: float, spread: float) -> "Parameter":
@@ -76,9 +83,11 @@ class Parameter(Unknown):
         """Between 0 and `most`, with a normal logit."""
         return cls(name, logit(median / most), spread, lambda x: most * pt.sigmoid(x))
 
+    def typical(self) -> Tensor:
+        return data(float(self.centre))
+
     def population(self, latents: Latents) -> Tensor:
-        deviation = latents.normal(self.name, pt.as_tensor([np.log(self.spread)]))
-        return data(float(self.centre)) + deviation
+        return self.typical() + latents.normal(self.name, pt.as_tensor([np.log(self.spread)]))
 
     def effect_log_scale(self) -> Tensor:
         return pt.as_tensor([np.log(min(self.spread, 1.0))])

@@ -32,7 +32,9 @@ def part[T](cls: type[T]) -> type[T]:
 
 
 def _explain(error: pydantic.ValidationError, cls: Any) -> str:
-    names = [field.name for field in dataclasses.fields(cls)]
+    names = [
+        field.name for field in sorted(dataclasses.fields(cls), key=lambda f: f.kw_only is True)
+    ]
     problems = error.errors()
     # A misspelt setting also shows up as a missing one, and the spelling is the cause.
     first = min(problems, key=lambda problem: problem["type"] != "unexpected_keyword_argument")

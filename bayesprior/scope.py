@@ -34,9 +34,13 @@ class Slot:
     index: Array  # the combination of each trial
     values: Tensor
 
-    def at(self, trials: Array | slice = slice(None)) -> Tensor:
-        """The value for each of these trials, or the one value that they share."""
-        return self.values[data(self.index[trials])] if self.factors else self.values
+    def at(self, trials: Array | None = None) -> Tensor:
+        """The value for each of these trials, or the one value that they share.
+
+        Positions past the last trial count on through the trials' second stimuli.
+        """
+        index = self.index if trials is None else self.index.take(trials, mode="wrap")
+        return self.values[data(index)] if self.factors else self.values
 
 
 @dataclass
@@ -56,16 +60,15 @@ class Scope:
     def current(self) -> pd.DataFrame:
         return self.trials.iloc[self.rows]
 
-    def cell(self, by: str | None = None) -> Array:
-        """A number that trials share just when they share a subject, condition, time and `by`."""
-        return self._combinations(self.design.varying((SUBJECT, CONDITION, TIME), by))[1]
+    def cell(self) -> Array:
+        """A number that trials share just when they share a subject, condition and time."""
+        return self._combinations(self.design.varying((SUBJECT, CONDITION, TIME)))[1]
 
     def slot(self, unknown: Unknown) -> Slot:
         """Declare an unknown. It is pooled, fitted, saved and reported with no more ado."""
         if unknown.name in self.slots:
             raise InputError(f"Two parts of the model have a parameter called {unknown.name!r}.")
-        dims = (SUBJECT, CONDITION, TIME) if unknown.name == "prior" else (SUBJECT, CONDITION)
-        factors = self.design.varying(dims, unknown.by)
+        factors = self.design.varying(unknown.varies_over, unknown.by)
         levels, index = self._combinations(factors)
         values = pt.tensor(unknown.name, shape=(None,) * (bool(factors) + unknown.on_grid))
         self.slots[unknown.name] = Slot(unknown, factors, levels, index, values)
@@ -73,5 +76,7 @@ class Scope:
 
     def _combinations(self, factors: tuple[Factor, ...]) -> tuple[dict[str, Array], Array]:
         codes = {factor.dim: factor.codes(self.current) for factor in factors}
-        first, index = distinct(np.zeros(len(self.rows), dtype=int), *codes.values())
+        length = max([len(self.rows), *map(len, codes.values())])
+        codes = {dim: np.resize(each, length) for dim, each in codes.items()}
+        first, index = distinct(np.zeros(length, dtype=int), *codes.values())
         return {dim: each[first] for dim, each in codes.items()}, index

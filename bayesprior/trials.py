@@ -1,5 +1,7 @@
 """Checked access to the columns of a table of trials."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -104,9 +106,26 @@ def positive(trials: pd.DataFrame, name: str | float, why: str = "It must be abo
     return values
 
 
-def labels(trials: pd.DataFrame, name: str) -> pd.Series:
-    """A column of labels, as numbers if all of them are and as text if not."""
-    raw = column(trials, name)
-    refuse(trials, name, _blank(raw), "is empty", "Give every trial a label, or drop the rows.")
-    plain = raw.astype(object).infer_objects()
+def labels(trials: pd.DataFrame, *names: str) -> pd.Series:
+    """Columns of labels end to end, as numbers if all of them are and as text if not."""
+    remedy = "Give every trial a label, or drop the rows."
+    for name in names:
+        refuse(trials, name, _blank(column(trials, name)), "is empty", remedy)
+    plain = pd.concat([column(trials, name).astype(object) for name in names]).infer_objects()
     return plain if plain.dtype.kind in "iuf" else plain.astype(str).str.strip()
+
+
+def categories(trials: pd.DataFrame, name: str, choices: Sequence[object]) -> Array:
+    """Each cell's place among the choices, or NaN if it is empty."""
+    raw = column(trials, name)
+    places = {key: place for place, each in enumerate(choices) for key in (each, str(each).lower())}
+    places |= {
+        word: places[value] for word, value in (("false", 0), ("true", 1)) if value in places
+    }
+    keys = raw.astype(object).map(
+        lambda cell: cell.strip().lower() if isinstance(cell, str) else cell
+    )
+    found = np.array([places.get(key, np.nan) for key in keys], dtype=float)
+    remedy = "Give the task the responses that were possible: categories=(..., ...)."
+    refuse(trials, name, np.isnan(found) & ~_blank(raw), f"is not one of {list(choices)}", remedy)
+    return found

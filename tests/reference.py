@@ -84,3 +84,47 @@ def total_variation(density, truth):
 
 def power_loss(estimate, theta):
     return np.abs(estimate - theta) ** 1.5
+
+
+def perceive(
+    stimulus, sensory, prior, rng, *, theta, encode=lambda theta: theta, period=None, exponent=2
+):
+    """Brute-force estimates, on the even grid `theta`, from one measurement of each stimulus."""
+    stimulus, sensory = np.broadcast_arrays(np.asarray(stimulus, dtype=float), sensory)
+    estimates = np.empty(len(stimulus))
+    for sd in np.unique(sensory):
+        rows = sensory == sd
+        if period:
+            turn, kappa = 2 * np.pi / period, (period / (2 * np.pi * sd)) ** 2
+            seen = (encode(stimulus[rows]) + rng.vonmises(0, kappa, rows.sum()) / turn) % period
+            x = np.linspace(0, period, 721)
+            belief = np.exp(kappa * (np.cos(turn * (x[:, None] - encode(theta))) - 1)) * prior(
+                theta
+            )
+            table = np.unwrap(np.angle(belief @ np.exp(1j * turn * theta))) / turn
+        else:
+            seen = encode(stimulus[rows]) + sd * rng.normal(size=rows.sum())
+            x = np.linspace(seen.min(), seen.max(), 600)
+            belief = stats.norm.pdf(x[:, None], encode(theta), sd) * prior(theta)
+            table = belief @ theta / belief.sum(axis=1)
+            if exponent != 2:
+                table = theta[(belief @ np.abs(theta - theta[:, None]) ** exponent).argmin(axis=1)]
+        estimates[rows] = np.interp(seen, x, table)
+    return estimates
+
+
+DURATIONS = np.linspace(20, 2500, 1241)
+SKEWED_DURATIONS = stats.skewnorm(4, 680, 200)
+
+
+def magnitude_trials(size, seed, stimuli=None, sensory=(50, 110), motor=25):
+    """Constant noise at each level, and a prior unlike the even spread of the stimuli."""
+    rng = np.random.default_rng(seed)
+    stimulus = rng.uniform(500, 1200, size) if stimuli is None else rng.choice(stimuli, size)
+    level = rng.integers(len(sensory), size=size)
+    estimate = perceive(
+        stimulus, np.array(sensory)[level], SKEWED_DURATIONS.pdf, rng, theta=DURATIONS
+    )
+    return pd.DataFrame(
+        {"stimulus": stimulus, "level": level, "response": estimate + motor * rng.normal(size=size)}
+    )

@@ -7,7 +7,10 @@ import numpy as np
 
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.residuals import residual_problems
+from bayesprior.analysis.summary import SAMPLE_DIMS
 from bayesprior.fit.result import Result
+from bayesprior.losses import EXPONENT
+from bayesprior.tasks.hidden import HiddenTask
 
 MOST_LAPSES = 0.15
 
@@ -42,13 +45,18 @@ class Check:
 def check(fit: Result) -> Check:
     if "check" not in fit.cache:
         convergence = fit.sampling.convergence
-        problems = (*_misfit(fit), *residual_problems(fit))
+        problems = (
+            *_misfit(fit),
+            *_unresolved_noise(fit),
+            *_confounded_loss(fit),
+            *residual_problems(fit),
+        )
         fit.cache["check"] = Check(convergence.ok, str(convergence), problems, tuple(_notes(fit)))
     return fit.cache["check"]
 
 
 def _misfit(fit: Result) -> Iterator[str]:
-    scored = outliers(fit).iloc[fit.answered]
+    scored, axis = outliers(fit).iloc[fit.answered], fit.design.axis
     lapses = scored["lapse_probability"].mean()
     if lapses > MOST_LAPSES:
         yield (
@@ -59,10 +67,48 @@ def _misfit(fit: Result) -> Iterator[str]:
     response, estimate = fit.responses[kept], scored["estimate"].to_numpy()[kept]
     if len(response) > 1 and np.ptp(response) == 0:
         yield f"The responses are all {response[0]:g}. They show no use of the evidence."
-    elif len(response) >= 20 and np.var(response - estimate) > 0.95 * np.var(response):
+    elif len(response) >= 20 and np.var(axis.wrap(response - estimate)) > 0.95 * np.var(
+        axis.gathered(response)
+    ):
         yield (
             "The model predicts the responses no better than their average does. The subject may "
             "be ignoring the evidence, or the response column may be the wrong one or reversed."
+        )
+
+
+def _unresolved_noise(fit: Result) -> Iterator[str]:
+    task, axis = fit.model.task, fit.design.axis
+    if not isinstance(task, HiddenTask):
+        return
+    sigma = fit.posterior["sensory_sigma"].mean(SAMPLE_DIMS)
+    if float(sigma.min()) < 1.3 * task.sensory_floor(axis):
+        yield (
+            "Sensory noise is near the least that this grid resolves, and may be less. Give the "
+            f"task a finer one: grid={2 * axis.size}."
+        )
+    padding = max(axis.below, axis.above) / axis.size * task.sensory_sigma(axis)[1]
+    if not axis.is_circle and float(sigma.max()) > padding:
+        yield (
+            "Sensory noise is so large that beliefs reach the end of the grid, which then acts "
+            f"as a prior. Give the task grid=Grid(padding={2 * task.grid.padding + 2:g})."
+        )
+
+
+def _confounded_loss(fit: Result) -> Iterator[str]:
+    if "exponent" not in fit.posterior:
+        return
+    _, spread, floor = EXPONENT
+    learned = float(np.log(fit.posterior["exponent"] - floor).std()) < 0.7 * spread
+    if fit.model.task.noise_levels(fit.trials) < 2:
+        yield (
+            "With one level of noise in the evidence, another prior can mimic another loss, so "
+            "this design cannot separate the two. It needs at least two levels; four are better."
+        )
+    elif not learned:
+        yield (
+            "These responses cannot separate the loss from the prior: the exponent is still much "
+            "as its hyperprior had it. All exponents agree on a symmetric belief, so teach a "
+            "skewed or bimodal prior, and use about four widely spaced levels of noise."
         )
 
 

@@ -98,7 +98,11 @@ def _between(
 ) -> Contrast:
     one, other = _at(prior, dim, first), _at(prior, dim, second)
     axis, density = fit.design.axis, one - other
-    shift = (moments(one, axis) - moments(other, axis)).to_dataarray("moment")
+    shifts = moments(one, axis) - moments(other, axis)
+    turned = axis.gathered(shifts["mean"].to_numpy().ravel())
+    turned = turned - turned.mean() + axis.wrap(turned.mean())
+    shifts["mean"].values = turned.reshape(shifts["mean"].shape)
+    shift = shifts.to_dataarray("moment")
 
     def standardised(draws: xr.DataArray) -> xr.DataArray:
         return abs(draws - draws.mean(SAMPLE_DIMS)) / draws.std(SAMPLE_DIMS).clip(1e-300)

@@ -45,16 +45,22 @@ def reference_mass(fit: Result, reference: Any) -> xr.Dataset:
 
 
 def _of_values(values: Array, axis: Axis) -> tuple[Array, Array]:
-    values = values[(values >= axis.low) & (values <= axis.high)]
+    values = axis.gathered(values[~np.isnan(values)])
+    values = values if axis.is_circle else values[(values >= axis.low) & (values <= axis.high)]
     if len(np.unique(values)) < 2:
         raise InputError(
             f"The reference needs at least two different values between {axis.low:.4g} "
             f"and {axis.high:.4g}."
         )
-    exact = np.histogram(values, np.r_[-np.inf, axis.edges[1:-1], np.inf])[0]
-    kernel = stats.gaussian_kde(axis.position_of(values))
-    # Mirrored at the window's ends, which would otherwise lose half their mass.
-    smooth = kernel(axis.position) + kernel(-axis.position) + kernel(2 - axis.position)
+    exact = np.histogram(axis.onto(values), np.r_[-np.inf, axis.edges[1:-1], np.inf])[0]
+    if axis.is_circle:
+        places, images = (values - axis.low) / axis.span, axis.position + np.array([[-1], [0], [1]])
+    else:  # mirrored at the window's ends, which would otherwise lose half their mass
+        places, images = (
+            axis.position_of(values),
+            np.array([axis.position, -axis.position, 2 - axis.position]),
+        )
+    smooth = stats.gaussian_kde(places)(images.ravel()).reshape(images.shape).sum(axis=0)
     return exact / exact.sum(), smooth / np.sum(smooth)
 
 
@@ -67,7 +73,9 @@ def distance_draws(fit: Result, reference: Any, subjects: bool = False) -> xr.Da
 
     def measure(density: xr.DataArray) -> xr.DataArray:
         mass = density * widths
-        gap = abs((mass - target["exact"]).cumsum("theta"))
+        gap = (mass - target["exact"]).cumsum("theta")
+        # On a circle, mass may go either way round.
+        gap = abs(gap - gap.median("theta") if fit.design.axis.is_circle else gap)
         measures = {
             "total_variation": abs(mass - target["smooth"]).sum("theta") / 2,
             "wasserstein": (gap * widths).sum("theta"),

@@ -37,7 +37,7 @@ def loo(fit: Result) -> Any:
 def _chunk(fit: Result, trials: slice) -> dict[str, Any]:
     log_likelihood = fit.trace["log_likelihood"].to_dataset().isel(trial=trials).compute()
     tree = xr.DataTree.from_dict(
-        {"log_likelihood": log_likelihood, "posterior": fit.posterior[["sigma"]]}
+        {"log_likelihood": log_likelihood, "posterior": log_likelihood.isel(trial=0)}
     )
     if fit.sampling.options.method == "laplace":
         stats = fit.groups["sample_stats"]

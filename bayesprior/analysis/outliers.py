@@ -45,10 +45,11 @@ def _score(fit: Result, trials: slice, level: float) -> pd.DataFrame:
         }
 
     draws = fit.per_trial().compute(outputs, rows, fit.some_draws(MOST_DRAWS))
+    draws["estimate"] = fit.design.axis.gathered(draws["estimate"])
     mean = {name: each.mean(axis=0) for name, each in draws.items()}
     lower, upper = np.quantile(draws["eta"], tails(level), axis=0)
     columns = {
-        "estimate": mean["estimate"],
+        "estimate": fit.design.axis.onto(mean["estimate"]),
         "eta": mean["eta"],
         "eta_lower": lower,
         "eta_upper": upper,

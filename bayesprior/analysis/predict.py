@@ -17,11 +17,13 @@ def predict(
     trials = fit.trials if trials is None else as_trials(trials)
     _check_reach(fit, trials)
     forward, draws = fit.per_trial(trials), fit.some_draws(MOST_DRAWS)
-    rng, pieces = np.random.default_rng(seed), []
+    axis, rng, pieces = fit.design.axis, np.random.default_rng(seed), []
     for chunk in blocks(len(trials), TRIALS_AT_ONCE):
         rows = np.arange(len(trials))[chunk]
         estimate = forward.compute(lambda r: {"mean": r.mean()}, rows, draws)["mean"]
-        response = forward.draw_responses(rows, rng, draws)
+        estimate, response = axis.gathered(estimate), forward.draw_responses(rows, rng, draws)
+        if axis.is_circle:  # intervals run on past the period's ends, so that lower < upper
+            response = estimate.mean(axis=0) + axis.wrap(response - estimate.mean(axis=0))
         bands = [np.quantile(each, tails(level), axis=0) for each in (estimate, response)]
         pieces.append(np.vstack([estimate.mean(axis=0), *bands]).T)
     columns = ["estimate", "estimate_lower", "estimate_upper", "response_lower", "response_upper"]

@@ -56,14 +56,17 @@ def residual_problems(fit: Result) -> Iterator[str]:
     trials, estimate = fit.trials.iloc[fit.answered[kept]], scored["estimate"].to_numpy()[kept]
     residuals = _Residuals(trials, estimate, np.concatenate(scores, axis=1)[:, kept])
     yield from _bias_and_gain(fit, residuals)
-    yield from _uneven_noise(fit, residuals)
+    if not fit.model.task.choices():
+        yield from _uneven_noise(fit, residuals)
     yield from _serial_dependence(fit, residuals)
 
 
 def _scores(fit: Result, trials: slice) -> Array:
     response, rows = data(fit.responses[trials]), fit.answered[trials]
+    # A random place within each interval keeps the scores of discrete responses exactly normal.
+    within = data(np.random.default_rng(trials.start).random(len(rows)))
     draws = fit.per_trial().compute(
-        lambda r: {"z": r.normal_score(response)}, rows, fit.some_draws(DRAWS)
+        lambda r: {"z": r.normal_score(response, within)}, rows, fit.some_draws(DRAWS)
     )
     return draws["z"].clip(-4, 4)
 
@@ -76,7 +79,8 @@ def _bias_and_gain(fit: Result, residuals: _Residuals) -> Iterator[str]:
             f"Responses lie {side} the model's estimates on average. A response bias can pass for "
             "a shifted prior: fit with Noise(bias=True)."
         )
-    if not noise.gain and residuals.leans_along(estimate - estimate.mean()):
+    has_gain = not (fit.design.axis.is_circle or fit.model.task.choices())
+    if has_gain and not noise.gain and residuals.leans_along(estimate - estimate.mean()):
         yield (
             "Responses span a wider or narrower range than the model's estimates. A response gain "
             "can pass for a prior of another width: fit with Noise(gain=True)."
@@ -97,10 +101,13 @@ def _uneven_noise(fit: Result, residuals: _Residuals) -> Iterator[str]:
             sizes = [each.mean() for each in large]
             found.append((stats.kruskal(*large).pvalue, max(sizes) / max(min(sizes), 1e-9), name))
     for p_value, ratio, name in sorted(found)[:1]:
+        sensory = ", or give the task noise_by if it is sensory" * (
+            "sensory_sigma" in fit.posterior
+        )
         if p_value * len(found) < SIGNIFICANCE and ratio > LEAST_SD_RATIO:
             yield (
                 f"The noise is {ratio:.1f} times larger at some levels of {name!r} than at others. "
-                f"Fit with Noise(by={name!r})."
+                f"Fit with Noise(by={name!r}){sensory}."
             )
 
 

@@ -12,6 +12,7 @@ from bayesprior.design import Design
 from bayesprior.errors import FitWarning
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
+from bayesprior.inference.compression import compress
 from bayesprior.inference.run import Options, sample
 from bayesprior.model.build import build
 from bayesprior.model.spec import ModelSpec
@@ -25,6 +26,7 @@ def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame
     """Check everything about the trials, and say how many have no response."""
     trials = as_trials(trials)
     design = spec.design(trials)
+    spec.task.check_informative(trials)
     response = spec.read_responses(trials, design)
     unanswered = np.flatnonzero(np.isnan(response))
     if unanswered.size:
@@ -41,7 +43,9 @@ def fit[R: Result](kind: type[R], spec: ModelSpec, trials: pd.DataFrame, options
     design, trials, response = prepare(spec, trials)
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
     progress = watched if options.progress is None else options.progress
-    groups, sampling = sample(build(spec, design, trials, response), options, progress)
+    groups, sampling = sample(
+        build(spec, design, trials, compress(spec, design, trials, response)), options, progress
+    )
     if not sampling.convergence.ok:
         warnings.warn(str(sampling.convergence), FitWarning, stacklevel=3)
     answered = np.flatnonzero(~np.isnan(response))

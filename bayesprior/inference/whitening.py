@@ -111,7 +111,7 @@ class Whitening:
             plain.append(values.ravel())
 
         by_value = {model.rvs_to_values[rv]: value for rv, value in self.values.items()}
-        self.log_density = graph_replace(model.logp(), by_value) + log_jacobian
+        self.log_density = graph_replace(built.log_posterior(), by_value) + log_jacobian
         inputs = [self.point, *self.curvature.arrays]
         self._plain = numpy_function(inputs, [pt.concatenate(plain)])
         self._scales_at = numpy_function([self.point], self._log_scales)

@@ -31,11 +31,31 @@ class Built:
     latents: PyMCLatents
     reported: Reported  # the model's deterministics
     first_subject: Reported  # in a pooled group, that one subject's parameters
+    weights: Array
+
+    def log_posterior(self) -> Tensor:
+        *hyperpriors, responses = self.model.logp(
+            [*self.model.free_RVs, self.model["response"]], sum=False
+        )
+        return sum(each.sum() for each in hyperpriors) + (data(self.weights) * responses).sum()
 
 
-def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array) -> Built:
-    """The model of the trials whose response is not NaN."""
-    rows = np.flatnonzero(~np.isnan(response))
+@dataclass(frozen=True)
+class Observations:
+    """Responses, the rows of the table that they answer, and how many trials each stands for."""
+
+    rows: Array
+    values: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, response: Array) -> "Observations":
+        rows = np.flatnonzero(~np.isnan(response))
+        return cls(rows, response[rows], np.ones(len(rows)))
+
+
+def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Observations) -> Built:
+    rows = observed.rows
     responses, scope = spec.forward(design, trials, rows)
     axis, latents = design.axis, PyMCLatents()
     coords = {"trial": rows, "theta": axis.theta[axis.window], **design.coords}
@@ -49,16 +69,16 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
             pooled = Pooled(slot.unknown, slot.factors, design, latents)
             values[slot.values] = slot.values.type.filter_variable(pooled.at(slot.levels))
             reported |= _report(name, pooled, slot.factors, axis)
-            if design.has_population:
+            if design.has_population and SUBJECT in slot.levels:
                 reported |= _report(POPULATION + name, pooled, slot.factors[1:], axis)
                 first_subject |= _report(name, pooled, slot.factors[1:], axis, subject=0)
         for name, (dims, value) in reported.items():
             pm.Deterministic(name, value, dims=dims or None)
         parameters = graph_replace(list(responses.parameters.values()), values, strict=False)
-        _observe(responses.given(*parameters), response[rows])
+        _observe(responses.given(*parameters), observed.values)
     dims = model.named_vars_to_dims
     reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
-    return Built(model, latents, reported, first_subject)
+    return Built(model, latents, reported, first_subject, observed.weights)
 
 
 def _report(

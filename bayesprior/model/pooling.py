@@ -80,7 +80,7 @@ class Pooled:
     ) -> None:
         self.unknown, self.factors = unknown, factors
         is_known = unknown.size == 0
-        separate = design.pooling == "none" and bool(design.factor(SUBJECT)) and not is_known
+        separate = design.pooling == "none" and design.factor(SUBJECT) in factors and not is_known
         latents = latents.over(SUBJECT) if separate else latents
         self.terms = [_Term(unknown.population(latents), separate, {})]
 

@@ -11,11 +11,12 @@ import xarray as xr
 from bayesprior.design import Design
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import NUMPY_MODE, TRIALS_AT_ONCE, Array, blocks
-from bayesprior.model.build import PADDING, build
+from bayesprior.model.build import PADDING, Observations, build
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.spec import ModelSpec
 from bayesprior.priors.fixed import as_fixed
 from bayesprior.scope import Slot
+from bayesprior.tasks.hidden import HiddenTask
 
 _NEUTRAL = {"lapse_rate": 0.0, "bias": 0.0, "gain": 1.0}
 
@@ -37,7 +38,7 @@ def example_design(spec: ModelSpec, trials: int, subjects: int, seed: int | None
 
 def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed: Any) -> xr.Dataset:
     """One draw of every parameter from its hyperprior."""
-    built = build(spec, design, trials, np.zeros(len(trials)))
+    built = build(spec, design, trials, Observations.of(np.zeros(len(trials))))
     graphs = [graph for _, graph in built.reported.values()]
     values = pm.draw(graphs, random_seed=np.random.default_rng(seed), mode=NUMPY_MODE)
     named = zip(built.reported.items(), values, strict=True)
@@ -61,6 +62,10 @@ def simulate(
         given = {name: value for name, value in _NEUTRAL.items() if name in slots} | dict(given)
         drawn = slots.keys() - given.keys()
         truth = draw_parameters(spec, design, trials, rng) if drawn else xr.Dataset()
+    if "sensory_sigma" in given:
+        _check_resolved(
+            spec, design, _as_arrays(slots["sensory_sigma"], given["sensory_sigma"], design)
+        )
     arrays = {str(name): each.to_numpy() for name, each in truth.items()}
     for name, value in given.items():
         arrays |= _as_arrays(slots[name], value, design)
@@ -68,7 +73,18 @@ def simulate(
     forward = PerTrial(spec, design, trials, ParameterDraws(draws, {}))
     rows = np.arange(len(trials))
     chunks = blocks(len(rows), 20 * TRIALS_AT_ONCE)
-    return np.concatenate([forward.draw_responses(rows[chunk], rng)[0] for chunk in chunks])
+    drawn = np.concatenate([forward.draw_responses(rows[chunk], rng)[0] for chunk in chunks])
+    return spec.noise.scale(spec.task, design.axis).as_written(drawn)
+
+
+def _check_resolved(spec: ModelSpec, design: Design, given: Mapping[str, Array]) -> None:
+    assert isinstance(spec.task, HiddenTask)
+    floor = spec.task.sensory_floor(design.axis)
+    if given["sensory_sigma"].min() < floor:
+        raise InputError(
+            f"This grid resolves a sensory_sigma of {floor:.3g} or more. Give the task a finer "
+            f"one, such as grid={4 * design.axis.size}."
+        )
 
 
 def _as_arrays(slot: Slot, value: Any, design: Design) -> dict[str, Array]:

@@ -20,7 +20,18 @@ from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
 _TAKEN = {"chain", "draw", "trial", "theta", "prior", "sigma", "response", "bias", "gain"}
-_TAKEN |= {"amplitude", "lengthscale", "lapse_rate", "sample", SUBJECT, CONDITION, TIME}
+_TAKEN |= {
+    "sensory_sigma",
+    "precision",
+    "exponent",
+    "amplitude",
+    "lengthscale",
+    "lapse_rate",
+    "sample",
+    SUBJECT,
+    CONDITION,
+    TIME,
+}
 
 
 @part
@@ -37,6 +48,10 @@ class ModelSpec:
 
     def __post_init__(self) -> None:
         roles = [name for name in (self.response, self.subject, self.condition, self.drift) if name]
+        pair = self.task.noise_columns()
+        if len(pair) == 2 and set(pair) & set(roles):
+            raise InputError(f"The columns in noise_by, {pair}, cannot have another role too.")
+        self.noise.check_suits(self.task)
         if len(set(roles)) < len(roles):
             raise InputError(
                 f"response, subject, condition and drift must be different columns, not {roles}."
@@ -47,7 +62,7 @@ class ModelSpec:
             "Task": self.task.describe(),
             "Observer": self.observer.describe(),
             "Response": f"column {self.response!r}",
-            "Noise": self.noise.describe(),
+            "Noise": self.noise.describe(self.task),
             "Pooling": describe_pooling(self.subject, self.condition, self.drift, self.pooling),
             "Sequence": self.sequence and f"trials share one θ within {self.sequence!r}",
         }
@@ -71,7 +86,12 @@ class ModelSpec:
         return Design(axis, tuple(factors), self.pooling, bool(crossed))
 
     def read_responses(self, trials: pd.DataFrame, design: Design) -> Array:
-        return self.noise.read(trials, self.response, self.task, design.axis)
+        response = self.noise.scale(self.task, design.axis).read(trials, self.response)
+        if np.isnan(response).all():
+            raise InputError(
+                f"Column {self.response!r} is empty, so there are no responses to fit."
+            )
+        return response
 
     def forward(
         self, design: Design, trials: pd.DataFrame, rows: Array | None = None
@@ -84,11 +104,11 @@ class ModelSpec:
     def _factors(self, trials: pd.DataFrame) -> list[Factor]:
         factors = []
         if self.subject:
-            factors.append(Factor.of_labels(SUBJECT, self.subject, trials))
+            factors.append(Factor.of_labels(SUBJECT, trials, self.subject))
         if self.pooling == "complete":
             factors.clear()
         if self.condition:
-            factors.append(Factor.of_labels(CONDITION, self.condition, trials))
+            factors.append(Factor.of_labels(CONDITION, trials, self.condition))
         if self.drift:
             factors.append(Factor.of_time(self.drift, trials))
         for factor in factors:
@@ -99,8 +119,8 @@ class ModelSpec:
                     f"{factor.levels[0]!r}, so it cannot "
                     f"serve as {setting}. Leave {setting} out of the model, or name another column."
                 )
-        for column in (self.noise.by,):
-            if column and column not in [factor.column for factor in factors]:
-                dim = re.sub(r"\W+", "_", column)
-                factors.append(Factor.of_labels(dim + "_level" * (dim in _TAKEN), column, trials))
+        for columns in (self.task.noise_columns(), (self.noise.by,) if self.noise.by else ()):
+            if columns and columns[0] not in [factor.column for factor in factors]:
+                dim = re.sub(r"\W+", "_", columns[0]) if len(columns) == 1 else "noise_level"
+                factors.append(Factor.of_labels(dim + "_level" * (dim in _TAKEN), trials, *columns))
         return factors

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.graphs import Array, Tensor
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.noise.families import Family
-from bayesprior.noise.scale import ResponseScale
+from bayesprior.noise.scale import CategoryScale, ResponseScale
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,32 @@ class Responses:
         return replace(self, **dict(zip(self.parameters, parameters, strict=True)))
 
     def mean(self) -> Tensor:
-        """The response before noise and lapses, averaged over the set."""
+        """The response before noise and lapses, averaged over the set. Categories count from 0."""
+        axis = self.scale.axis
+        if isinstance(self.scale, CategoryScale):
+            return sum(
+                self._average_cdf((self.centre - data(edge)) / self.sd)
+                for edge in self.scale.categories.boundaries
+            )
+        if axis.is_circle:
+            sums = (
+                (self.weight * each).sum(axis=-1) for each in axis.unit_vectors(self.centre, data)
+            )
+            return axis.angle_of(next(sums), next(sums), data)
         return (self.weight * self.centre).sum(axis=-1)
 
     def log_likelihood(self, response: Tensor) -> Tensor:
-        if self.scale.resolution:
-            return self._log_mass(*self.scale.interval(response))
+        if self.scale.is_discrete:
+            return self._log_mass(response)
         log_density = self.family.log_density(self._z(response))
         exact = self._mix(log_density, self.weight / self.sd, self.scale.lapse_density(response))
-        if self.scale.is_continuous:
+        if not self.scale.is_censored:
             return exact
         # The CDF is slow, so only the few censored trials pay for it.
         start, end = self.scale.interval(response)
         censored = pt.nonzero(end > start)[0]
         taken = (p if p.type.shape[0] == 1 else p[censored] for p in self.parameters.values())
-        return exact[censored].set(self.given(*taken)._log_mass(start[censored], end[censored]))
+        return exact[censored].set(self.given(*taken)._log_mass(response[censored]))
 
     def lapse_probability(self, response: Tensor) -> Tensor:
         """The chance that this response was a lapse."""
@@ -57,20 +68,19 @@ class Responses:
 
     def tails(self, response: Tensor) -> tuple[Tensor, Tensor]:
         """The chances, barring a lapse, of a response at most and at least as high as this."""
-        start, end = self.scale.interval(response)
-        below, above = (
-            (self.weight * pt.exp(self.family.log_cdf(z))).sum(axis=-1)
-            for z in (self._z(end), -self._z(start))
-        )
-        return below, above
+        z_start, z_end = self._z_interval(response)
+        return self._average_cdf(z_end), self._average_cdf(-z_start)
 
-    def normal_score(self, response: Tensor) -> Tensor:
-        """The response's place in its distribution, barring a lapse, as a standard normal value."""
+    def normal_score(self, response: Tensor, within: Tensor = 0.5) -> Tensor:
+        """The response's place in its distribution, barring a lapse, as a standard normal value.
+
+        `within` is how far through its probability an interval is taken to lie.
+        """
         below, above = self.tails(response)
-        # An interval counts from its middle. Written for the nearer tail, to keep precision there.
-        near, far = pt.minimum(below, above), pt.maximum(below, above)
-        tail = pt.clip(near - pt.maximum(near + far - 1, 0) / 2, pt.maximum(near / 2, 1e-300), 0.5)
-        return pt.sign(below - above) * np.sqrt(2) * pt.erfcinv(2 * tail)
+        mass = pt.clip(below + above - 1, 0, pt.minimum(below, above))
+        lower, upper = below - (1 - within) * mass, above - within * mass
+        tail = pt.clip(pt.minimum(lower, upper), 1e-300, 0.5)  # the nearer keeps its precision
+        return pt.sign(lower - upper) * np.sqrt(2) * pt.erfcinv(2 * tail)
 
     def eta(self, response: Tensor) -> Tensor:
         """(response − estimate) / σ, or the normal score where there is a set of estimates."""
@@ -87,19 +97,33 @@ class Responses:
         centre, sd = (np.take_along_axis(each, member, axis=-1)[..., 0] for each in (centre, sd))
         on_task = centre + sd * self.family.draw(rng, shape)
         lapsed = rng.random(shape) < self.lapse[..., 0]
-        return self.scale.record(np.where(lapsed, self.scale.draw_lapses(rng, shape), on_task))
+        return np.where(lapsed, self.scale.draw_lapses(rng, shape), self.scale.record(on_task))
 
     def _z(self, response: Tensor) -> Tensor:
-        return (response[:, None] - self.centre) / self.sd
+        return self.scale.axis.wrap(response[:, None] - self.centre, data) / self.sd
 
-    def _log_mass(self, start: Tensor, end: Tensor) -> Tensor:
-        # By symmetry, work in the lower tail, where the CDF keeps its precision.
-        z_start, z_end = self._z(start), self._z(end)
-        upper = self.family.log_cdf(pt.minimum(z_end, -z_start))
-        lower = self.family.log_cdf(pt.minimum(z_start, -z_end))
-        log_mass = upper + pt.log(-pt.expm1(lower - upper))
-        lapse_mass = self.scale.lapse_cdf(end) - self.scale.lapse_cdf(start)
-        return self._mix(log_mass, self.weight, lapse_mass)
+    def _z_interval(self, response: Tensor) -> tuple[Tensor, Tensor]:
+        start, end = self.scale.interval(response)
+        if self.scale.axis.is_circle:  # both ends go the same way round as the middle
+            half = (end - start)[:, None] / 2 / self.sd
+            return self._z(response) - half, self._z(response) + half
+        return self._z(start), self._z(end)
+
+    def _average_cdf(self, z: Tensor) -> Tensor:
+        return (self.weight * pt.exp(self.family.log_cdf(z))).sum(axis=-1)
+
+    def _log_mass(self, response: Tensor) -> Tensor:
+        z_start, z_end = self._z_interval(response)
+        if isinstance(self.scale, CategoryScale) and len(self.scale.categories.labels) == 2:
+            # Each interval has one end, which halves the work.
+            edge = self._z(data(self.scale.categories.boundaries[0]) + 0 * response)
+            log_mass = self.family.log_cdf(edge * (1 - 2 * response)[:, None])
+        else:
+            # By symmetry, work in the lower tail, where the CDF keeps its precision.
+            upper = self.family.log_cdf(pt.minimum(z_end, -z_start))
+            lower = self.family.log_cdf(pt.minimum(z_start, -z_end))
+            log_mass = upper + pt.log(-pt.expm1(lower - upper))
+        return self._mix(log_mass, self.weight, self.scale.lapse_mass(response))
 
     def _mix(self, log_member: Tensor, weight: Tensor, of_lapse: Tensor) -> Tensor:
         if not self.lapses:

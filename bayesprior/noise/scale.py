@@ -1,44 +1,83 @@
-"""The scale on which responses are recorded: its ends, its steps, and where lapses fall on it."""
+"""The scale on which responses are recorded: its ends and steps, and where lapses fall on it."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pytensor.tensor as pt
 
+from bayesprior import trials as table
+from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
+from bayesprior.tasks.base import Categories
 
 # Lapses overshoot each end by this fraction of the scale, as stray responses favour the ends.
 OVERSHOOT = 0.05
+FAR = 1e6  # in windows: the end of an interval that has none
 
 
 @dataclass(frozen=True)
 class ResponseScale:
-    low: float
-    high: float
-    resolution: float | None
+    """A line, with or without ends. `stated` is whether the user gave them."""
+
     axis: Axis
+    low: float = -np.inf
+    high: float = np.inf
+    resolution: float | None = None
+    stated: bool = False
 
     @property
-    def bounded(self) -> bool:
+    def is_discrete(self) -> bool:
+        """Whether every response stands for an interval."""
+        return bool(self.resolution)
+
+    @property
+    def is_censored(self) -> bool:
+        return bool(np.isfinite([self.low, self.high]).any())
+
+    @property
+    def uniform_lapses(self) -> bool:
         return bool(np.isfinite([self.low, self.high]).all())
 
     @property
-    def is_continuous(self) -> bool:
-        """Whether every response is an exact value, and none stands for an interval."""
-        return not self.resolution and bool(np.isinf([self.low, self.high]).all())
-
-    @property
     def lapse_range(self) -> tuple[float, float]:
-        """The centre and half-width of lapses: uniform if bounded, Cauchy if not."""
-        if self.bounded:
+        """The centre and half-width of lapses, which are Cauchy where they cannot be uniform."""
+        if self.uniform_lapses:
             return (self.low + self.high) / 2, (self.high - self.low) * (0.5 + OVERSHOOT)
         return self.axis.middle, self.axis.span / 2
 
+    def read(self, trials: pd.DataFrame, name: str) -> Array:
+        """The checked responses, with NaN where there is none."""
+        response, axis = table.numbers(trials, name, missing_ok=True), self.axis
+        if np.isnan(response).all():
+            return response
+        median = np.nanmedian(response)
+        # Noise can carry a response a little past θ's own range, but not past a slider's end.
+        slack = axis.span * (1e-6 if self.stated else 0.5)
+        outside = (response < self.low - slack) | (response > self.high + slack)
+        remedy = (
+            "These look like percentages. Divide the column by 100."
+            if self.high <= 1 < median and np.nanmax(response) <= 150
+            else "Correct or empty those cells, or give the true bounds of the response scale."
+        )
+        table.refuse(trials, name, outside, f"is outside {self.low:g} to {self.high:g}", remedy)
+        far_below = 0 < median < axis.low / 20
+        if not axis.is_circle and (far_below or abs(median - axis.middle) > 3 * axis.span):
+            raise InputError(
+                f"Column {name!r} has a median of {median:.4g}, but the stimuli put θ between "
+                f"{axis.low:.4g} and {axis.high:.4g}. Give both in the same units."
+            )
+        return response
+
+    def as_written(self, response: Array) -> Array:
+        """The inverse of `read`."""
+        return response
+
     def interval(self, response: Tensor) -> tuple[Tensor, Tensor]:
         """The unrounded, uncensored values that would have been recorded as `response`."""
-        half, far = data((self.resolution or 0.0) / 2), data(1e6 * self.axis.span)
+        half, far = data((self.resolution or 0.0) / 2), data(FAR * self.axis.span)
         low, high = data(self.low), data(self.high)
         response, slack = pt.clip(response, low, high), half + data(1e-9 * self.axis.span)
         start = pt.switch(response <= low + slack, response - far, response - half)
@@ -46,19 +85,21 @@ class ResponseScale:
 
     def lapse_density(self, response: Tensor) -> Tensor:
         centre, width = map(data, self.lapse_range)
-        if self.bounded:
+        if self.uniform_lapses:
             return pt.ones_like(response) / (2 * width)
         return 1 / (np.pi * width * (1 + ((response - centre) / width) ** 2))
 
-    def lapse_cdf(self, response: Tensor) -> Tensor:
+    def lapse_mass(self, response: Tensor) -> Tensor:
         centre, width = map(data, self.lapse_range)
-        z = (response - centre) / width
-        return 0.5 + (pt.clip(z, -1, 1) / 2 if self.bounded else pt.arctan(z) / np.pi)
+        start, end = ((each - centre) / width for each in self.interval(response))
+        if self.uniform_lapses:
+            return (pt.clip(end, -1, 1) - pt.clip(start, -1, 1)) / 2
+        return (pt.arctan(end) - pt.arctan(start)) / np.pi
 
     def draw_lapses(self, rng: np.random.Generator, shape: Any) -> Array:
         centre, width = self.lapse_range
-        z = rng.uniform(-1, 1, shape) if self.bounded else rng.standard_cauchy(shape)
-        return centre + width * z
+        z = rng.uniform(-1, 1, shape) if self.uniform_lapses else rng.standard_cauchy(shape)
+        return self.record(centre + width * z)
 
     def record(self, values: Array) -> Array:
         """Round and censor. Steps count from the lower bound, if there is one."""
@@ -67,3 +108,51 @@ class ResponseScale:
             steps = np.round((values - origin) / self.resolution)
             values = np.round(origin + steps * self.resolution, 12)
         return np.clip(values, self.low, self.high)
+
+
+@dataclass(frozen=True)
+class CircleScale(ResponseScale):
+    @property
+    def uniform_lapses(self) -> bool:
+        return True
+
+    @property
+    def lapse_range(self) -> tuple[float, float]:
+        return self.axis.middle, self.axis.span / 2
+
+    def lapse_mass(self, response: Tensor) -> Tensor:
+        return self.lapse_density(response) * data(self.resolution or 0.0)
+
+    def record(self, values: Array) -> Array:
+        return self.axis.onto(super().record(values))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CategoryScale(ResponseScale):
+    """A response is the number of its category, and stands for the interval between boundaries."""
+
+    categories: Categories
+
+    @property
+    def is_discrete(self) -> bool:
+        return True
+
+    def read(self, trials: pd.DataFrame, name: str) -> Array:
+        return table.categories(trials, name, self.categories.labels)
+
+    def as_written(self, response: Array) -> Array:
+        return np.array(self.categories.labels)[response.astype(int)]
+
+    def interval(self, response: Tensor) -> tuple[Tensor, Tensor]:
+        far = FAR * self.axis.span
+        edges, number = data([-far, *self.categories.boundaries, far]), response.astype("int64")
+        return edges[number], edges[number + 1]
+
+    def lapse_mass(self, response: Tensor) -> Tensor:
+        return pt.ones_like(response) / data(float(len(self.categories.labels)))
+
+    def draw_lapses(self, rng: np.random.Generator, shape: Any) -> Array:
+        return rng.integers(len(self.categories.labels), size=shape).astype(float)
+
+    def record(self, values: Array) -> Array:
+        return np.searchsorted(self.categories.boundaries, values).astype(float)

@@ -1,25 +1,23 @@
 """The user's description of the response noise."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Annotated, Any, Literal
 
-import numpy as np
-import pandas as pd
 import pytensor.tensor as pt
 from pydantic import Field, PositiveFloat
 
-from bayesprior import trials as table
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Tensor, data
 from bayesprior.grid import Axis
 from bayesprior.noise.families import Family, Gaussian
 from bayesprior.noise.responses import Responses
-from bayesprior.noise.scale import ResponseScale
+from bayesprior.noise.scale import CategoryScale, CircleScale, ResponseScale
 from bayesprior.parameters import Parameter
 from bayesprior.parts import Parsed, part
 from bayesprior.scope import Scope
-from bayesprior.tasks import Task
+from bayesprior.tasks import Circular, Task
 
 # Hyperpriors as (median, SD on the link scale). Lengths are fractions of the grid's window.
 SIGMA = (0.05, 1.2)
@@ -42,6 +40,7 @@ class Noise:
     resolution: the step to which responses are rounded.
     by: a column with a σ for each of its levels.
     bias, gain: infer a shift of all responses, and a stretch about the middle of the window.
+    scaling: "weber" makes the noise proportional to the estimate, with σ its SD at that middle.
     """
 
     family: Annotated[Family, Parsed()] = Gaussian()
@@ -51,6 +50,7 @@ class Noise:
     by: str | None = None
     bias: bool = False
     gain: bool = False
+    scaling: Literal["constant", "weber"] = "constant"
 
     def __post_init__(self) -> None:
         if self.bounds and not self.bounds[0] < self.bounds[1]:
@@ -62,12 +62,26 @@ class Noise:
             return value
         return cls(**value) if isinstance(value, Mapping) else cls(value)
 
-    def describe(self) -> str:
+    def check_suits(self, task: Task) -> None:
+        if task.choices():
+            kind, usable = "A choice has no motor noise", ("lapse", "bias")
+        elif isinstance(task, Circular):
+            kind, usable = "An angle has no ends", ("family", "lapse", "resolution", "by", "bias")
+        else:
+            return
+        for each in fields(self):
+            if each.name not in usable and getattr(self, each.name) != each.default:
+                raise InputError(
+                    f"{kind}, so the noise's {each.name} has no meaning. Leave it out."
+                )
+
+    def describe(self, task: Task) -> str:
         share = f"LogitNormal(logit {LAPSE_RATE[0] / MOST_LAPSES}, {LAPSE_RATE[1]})"
         lapse = f"lapse rate ~ {MOST_LAPSES} × {share}"
         clauses = [
             f"{self.family.describe()} with σ ~ LogNormal(log {SIGMA[0]}, {SIGMA[1]}) windows, "
             f"above a floor of {SIGMA_FLOOR}",
+            self.scaling == "weber" and "in proportion to the estimate",
             self.by and f"one σ for each level of {self.by!r}",
             lapse if self.lapse == "infer" else f"lapse rate fixed at {self.lapse:g}",
             self.bias and f"bias ~ Normal(0, {BIAS_SD}) windows",
@@ -75,56 +89,48 @@ class Noise:
             self.bounds and f"censored at {self.bounds[0]:g} and {self.bounds[1]:g}",
             self.resolution and f"rounded to steps of {self.resolution:g}",
         ]
-        return "; ".join(clause for clause in clauses if isinstance(clause, str))
+        return "; ".join(
+            clause for clause in clauses[bool(task.choices()) :] if isinstance(clause, str)
+        )
 
     def scale(self, task: Task, axis: Axis) -> ResponseScale:
+        if categories := task.choices():
+            return CategoryScale(axis, categories=categories)
+        if axis.is_circle:
+            return CircleScale(axis, resolution=self.resolution)
         low, high = self.bounds or task.support
-        return ResponseScale(float(low), float(high), self.resolution, axis)
-
-    def read(self, trials: pd.DataFrame, name: str, task: Task, axis: Axis) -> Array:
-        """The checked responses, with NaN where there is none."""
-        response = table.numbers(trials, name, missing_ok=True)
-        answered = response[~np.isnan(response)]
-        if not answered.size:
-            raise InputError(f"Column {name!r} is empty, so there are no responses to fit.")
-        scale = self.scale(task, axis)
-        # Noise can carry a response a little past θ's own range, but not past a slider's end.
-        slack = axis.span * (1e-6 if self.bounds else 0.5)
-        outside = (response < scale.low - slack) | (response > scale.high + slack)
-        percent = scale.high <= 1 < np.median(answered) and answered.max() <= 150
-        remedy = (
-            "These look like percentages. Divide the column by 100."
-            if percent
-            else "Correct or empty those cells, or give the true bounds of the response scale."
-        )
-        table.refuse(trials, name, outside, f"is outside {scale.low:g} to {scale.high:g}", remedy)
-        if abs(np.median(answered) - axis.middle) > 3 * axis.span:
-            raise InputError(
-                f"Column {name!r} has a median of {np.median(answered):.4g}, but the stimuli put θ "
-                f"between {axis.low:.4g} and {axis.high:.4g}. Give both in the same units."
-            )
-        return response
+        return ResponseScale(axis, float(low), float(high), self.resolution, bool(self.bounds))
 
     def responses(self, estimates: Estimates, task: Task, scope: Scope) -> Responses:
-        axis = scope.axis
+        axis, centre = scope.axis, estimates.values
+        middle, floor = (
+            data(axis.middle),
+            max(SIGMA_FLOOR * axis.span, SIGMA_FLOOR_IN_STEPS * (self.resolution or 0)),
+        )
 
         def per_trial(parameter: Parameter) -> Tensor:
             return pt.atleast_1d(scope.slot(parameter).at())[:, None]
 
-        floor = max(SIGMA_FLOOR * axis.span, SIGMA_FLOOR_IN_STEPS * (self.resolution or 0))
-        sd = per_trial(Parameter.positive("sigma", SIGMA[0] * axis.span, SIGMA[1], floor, self.by))
+        if task.choices():
+            sd = data(floor / 10)[None, None]
+        else:
+            sd = per_trial(
+                Parameter.positive("sigma", SIGMA[0] * axis.span, SIGMA[1], floor, self.by)
+            )
         if self.lapse == "infer":
             lapse = per_trial(Parameter.fraction("lapse_rate", *LAPSE_RATE, MOST_LAPSES))
         else:
             lapse = data(self.lapse)[None, None]
-        centre = estimates.values
-        if self.gain:
-            middle = data(axis.middle)
-            centre = middle + (centre - middle) * per_trial(
-                Parameter.positive("gain", 1, LOG_GAIN_SD)
-            )
+        gain = per_trial(Parameter.positive("gain", 1, LOG_GAIN_SD)) if self.gain else 1
+        centre = middle + (centre - middle) * gain if self.gain else centre
         if self.bias:
             centre = centre + per_trial(Parameter.real("bias", 0, BIAS_SD * axis.span))
+        if self.scaling == "weber":
+            if axis.middle <= 0:
+                raise InputError("Noise in proportion to the estimate needs estimates above 0.")
+            sd = sd * pt.sqrt((centre / middle) ** 2 + 1e-4)
+        if estimates.variance is not None:
+            sd = pt.sqrt(sd**2 + gain**2 * estimates.variance)
         weight = pt.ones((1, 1)) if estimates.weights is None else estimates.weights
         scale = self.scale(task, axis)
         return Responses(self.family, scale, self.lapse != 0, centre, weight, sd, lapse)

@@ -15,7 +15,8 @@ from bayesprior.tasks import Task
 class Bayesian(Observer):
     """prior: "gp", "dirichlet", "parametric", or a distribution or density to hold fixed.
 
-    loss: "squared" (mean), "absolute" (median), "zero_one" (mode) or a function D(estimate, θ).
+    loss: "squared" (mean), "absolute" (median), "zero_one" (mode), "power" (with the exponent
+        inferred) or a function D(estimate, θ).
     """
 
     kind = "bayesian"
@@ -30,5 +31,5 @@ class Bayesian(Observer):
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         prior = scope.slot(self.prior.on(scope.axis, task.usual_family))
-        evidence = task.evidence(scope)
-        return evidence.on_trials(self.loss.estimates(evidence.beliefs(prior)))
+        evidence = task.evidence(scope, prior)
+        return evidence.on_trials(self.loss.estimates(evidence.beliefs(), scope))

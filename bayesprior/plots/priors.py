@@ -78,6 +78,28 @@ def prior(
     return ax
 
 
+def precision(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Axes:
+    """Sensory precision along the axis, as a density, from a task with precision="free"."""
+    draws = fit.posterior.get("population_precision", fit.posterior.get("precision"))
+    if draws is None:
+        raise InputError('Only a task with precision="free" has a precision of its own to plot.')
+    ax = axes(ax)
+    for place, (label, each) in enumerate(
+        _by_condition(draws.mean(SUBJECT) if SUBJECT in draws.dims else draws)
+    ):
+        band(
+            ax,
+            interval(each, level),
+            "theta",
+            colour(place),
+            None if label is None else plain(label),
+        )
+    theta_axis(ax, fit)
+    ax.set(ylabel="share of sensory precision", ylim=(0, None))
+    legend(ax)
+    return ax
+
+
 def subjects(
     fit: Result,
     *,

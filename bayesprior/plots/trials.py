@@ -20,9 +20,27 @@ def responses(fit: Result, *, ax: Axes | None = None) -> Axes:
     estimate, axis = scored["estimate"].to_numpy(), fit.design.axis
     ends = [estimate.min(), estimate.max()]
     ax.plot(ends, ends, color=GREY, lw=1, zorder=3)
+    if fit.model.task.choices():
+        return _choices(ax, estimate, fit.responses, plain(fit.model.response))
     limits = axis.low - axis.span / 2, axis.high + axis.span / 2
-    _scatter(ax, estimate, fit.responses, scored["flagged"].to_numpy(), limits)
+    _scatter(
+        ax,
+        estimate,
+        estimate + axis.wrap(fit.responses - estimate),
+        scored["flagged"].to_numpy(),
+        limits,
+    )
     ax.set(xlabel="model's estimate", ylabel=plain(fit.model.response))
+    return ax
+
+
+def _choices(ax: Axes, expected: Array, chosen: Array, name: str) -> Axes:
+    """Single choices show nothing, so trials with like predictions are averaged."""
+    groups = np.array_split(np.argsort(expected), np.clip(len(chosen) // 30, 1, 15))
+    x, y = ([values[group].mean() for group in groups] for values in (expected, chosen))
+    errors = [2 * chosen[group].std() / np.sqrt(len(group)) for group in groups]
+    ax.errorbar(x, y, errors, fmt="o", color=COLOURS[0], ms=4, lw=1)
+    ax.set(xlabel="model's mean category", ylabel=f"mean category of {name}, ± 2 SE")
     return ax
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from bayesprior.design import CONDITION, SUBJECT, TIME
 from bayesprior.grid import Axis
 from bayesprior.parameters import Unknown
 from bayesprior.parts import Choice
@@ -12,6 +13,7 @@ class GridPrior(Unknown):
     """The subject's prior as unnormalised mass in each cell of an axis."""
 
     name = "prior"
+    varies_over: tuple[str, ...] = (SUBJECT, CONDITION, TIME)
     on_grid = True
 
 

@@ -37,6 +37,10 @@ class Dirichlet(Prior):
 
 
 def _splines(axis: Axis, size: int) -> Array:
+    if axis.is_circle:
+        spline = BSpline.basis_element(np.arange(-2, 3) / size, extrapolate=False)
+        offsets = (axis.position - np.arange(size)[:, None] / size + 0.5) % 1 - 0.5
+        return np.nan_to_num(spline(offsets))
     steps = size - 3
     beyond = int(np.ceil(MARGIN * steps))
     first, last = -beyond * bool(axis.below), steps + beyond * bool(axis.above)

@@ -62,9 +62,12 @@ class Distribution(Fixed):
 
     def unnormalised_mass(self, axis: Axis) -> Array:
         frozen = getattr(stats, self.name)(*self.shapes, loc=self.loc, scale=self.scale)
+        turns = np.arange(-3, 4)[:, None] * axis.span if axis.is_circle else np.zeros((1, 1))
+        edges = axis.edges + turns
         # Each tail is accurate from its own side only.
-        from_below, from_above = np.diff(frozen.cdf(axis.edges)), -np.diff(frozen.sf(axis.edges))
-        return np.maximum(np.where(axis.theta < frozen.median(), from_below, from_above), 0)
+        from_below, from_above = np.diff(frozen.cdf(edges)), -np.diff(frozen.sf(edges))
+        mass = np.where(edges[:, 1:] < frozen.median(), from_below, from_above)
+        return np.maximum(mass, 0).sum(axis=0)
 
 
 @part

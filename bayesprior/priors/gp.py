@@ -41,11 +41,20 @@ class GP(Prior):
         )
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
-        # Cosines over the window and its margins. The constant is left out: normalising undoes it.
-        length = 1 + 2 * MARGIN
-        frequency = np.arange(1, self.size + 1) * np.pi / length
-        basis = np.sqrt(2 / length) * np.cos(np.outer(frequency, axis.squeezed + MARGIN))
-        return _Process(self, frequency, basis, self.size)
+        return self.curve("prior", axis, np.ones(axis.cells))
+
+    def curve(self, name: str, axis: Axis, base: Array) -> GridPrior:
+        """A positive curve: `base` times the exponential of this process."""
+        # Neither basis has a constant term, which normalising would undo.
+        if axis.is_circle:
+            frequency = 2 * np.pi * (1 + np.arange(self.size + self.size % 2) // 2)
+            phase = np.pi / 2 * (np.arange(len(frequency)) % 2)
+            basis = np.sqrt(2) * np.cos(np.outer(frequency, axis.position) - phase[:, None])
+        else:
+            length = 1 + 2 * MARGIN
+            frequency = np.arange(1, self.size + 1) * np.pi / length
+            basis = np.sqrt(2 / length) * np.cos(np.outer(frequency, axis.squeezed + MARGIN))
+        return _Process(self, frequency, basis, base, len(basis), name)
 
 
 @dataclass(frozen=True)
@@ -53,21 +62,23 @@ class _Process(GridPrior):
     settings: GP
     frequency: Array
     basis: Array
+    base: Array
     size: int
+    name: str
 
     def population(self, latents: Latents) -> Tensor:
-        settings = self.settings
-        log_amplitude = latents.log_scale("amplitude", settings.amplitude, AMPLITUDE_SPREAD)
+        settings, of = self.settings, "" if self.name == "prior" else f"{self.name}_"
+        log_amplitude = latents.log_scale(of + "amplitude", settings.amplitude, AMPLITUDE_SPREAD)
         # The floor keeps a misfitting model from chasing spikes that the basis cannot draw.
         half = settings.lengthscale / 2
-        log_length = latents.log_scale("lengthscale", half, LENGTHSCALE_SPREAD, floor=half)
-        return latents.normal("prior", log_amplitude + self._spectrum(log_length), self.size)
+        log_length = latents.log_scale(of + "lengthscale", half, LENGTHSCALE_SPREAD, floor=half)
+        return latents.normal(self.name, log_amplitude + self._spectrum(log_length), self.size)
 
     def effect_log_scale(self) -> Tensor:
         return self._spectrum(data(np.log(self.settings.lengthscale)))
 
     def value(self, coefficients: Tensor) -> Tensor:
-        return pt.exp(coefficients @ data(self.basis))
+        return data(self.base) * pt.exp(coefficients @ data(self.basis))
 
     def _spectrum(self, log_length: Tensor) -> Tensor:
         """Half the log of the Matérn 5/2 spectral density."""

@@ -31,11 +31,18 @@ def _normal(axis: Axis, place: Tensor, width: Tensor) -> Tensor:
     return -(z**2) / 2 - data(np.log(axis.widths))
 
 
+def _von_mises(axis: Axis, x: Tensor, y: Tensor) -> Tensor:
+    """(x, y) points to the mode, so that no direction is favoured, and its length sets κ."""
+    cosine, sine = map(data, axis.unit_vectors(axis.theta))
+    return (x * cosine + y * sine) * (1 + x**2 + y**2)
+
+
 # Each takes two standard normal coefficients to a log density, and has a range of θ.
 _FAMILIES = {
     "beta": (_beta, 0, 1),
     "gamma": (_gamma, 0, np.inf),
     "normal": (_normal, -np.inf, np.inf),
+    "von_mises": (_von_mises, -np.inf, np.inf),
 }
 
 
@@ -44,7 +51,7 @@ class Parametric(Prior):
     """A family with a location and a width, both inferred. By default, the task's usual one."""
 
     kind = "parametric"
-    family: Literal["beta", "gamma", "normal"] | None = None
+    family: Literal["beta", "gamma", "normal", "von_mises"] | None = None
 
     def describe(self) -> str:
         family = f"a {self.family} distribution" if self.family else "of the task's usual family"
@@ -53,6 +60,8 @@ class Parametric(Prior):
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
         name = self.family or usual_family
         log_density, low, high = _FAMILIES[name]
+        if axis.is_circle != (name == "von_mises"):
+            raise InputError("A circular task takes the von_mises family, and no other task does.")
         if axis.theta[0] <= low or axis.theta[-1] >= high:
             raise InputError(
                 f"A {name} prior needs θ between {low} and {high}, but the grid runs from "

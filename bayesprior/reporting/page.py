@@ -78,6 +78,12 @@ def _figures(fit: Result, reference: Any) -> Iterator[tuple[str, str, str]]:
                 caption + " Grey is the population." * fit.design.has_population,
                 _data_url(figure),
             )
+    if "precision" in fit.posterior:
+        yield (
+            "Sensory precision",
+            "Where it is high, measurements are less noisy.",
+            drawn(plots.precision),
+        )
     caption = "If the model suits the subject, points scatter evenly about the line."
     yield "Responses against predictions", caption, drawn(plots.responses)
     caption = "η is how many SDs of noise a response lies from the model's estimate."

@@ -9,12 +9,19 @@ import xarray as xr
 from bayesprior.analysis import contrasts
 from bayesprior.analysis.distances import unusual_subjects
 from bayesprior.analysis.outliers import outliers
-from bayesprior.analysis.summary import LEVEL, interval, main_prior, moments
+from bayesprior.analysis.summary import LEVEL, average, interval, main_prior, moments
 from bayesprior.design import CONDITION, SUBJECT, TIME
 from bayesprior.fit.result import Result
+from bayesprior.grid import Axis
 from bayesprior.model.build import POPULATION
 
 MOST_PAIRS = 6
+MEANINGS = {
+    "sensory_sigma": "sensory noise",
+    "sigma": "response noise σ",
+    "lapse_rate": "lapse rate",
+    "exponent": "exponent of the loss",
+}
 
 
 def condition_pairs(fit: Result) -> list[tuple[Any, Any]]:
@@ -27,9 +34,9 @@ def condition_pairs(fit: Result) -> list[tuple[Any, Any]]:
 def findings(fit: Result) -> Iterator[str]:
     if "prior" in fit.posterior:
         yield from _priors(fit)
-    group = fit.design.has_population
-    for name, meaning in (("sigma", "response noise σ"), ("lapse_rate", "lapse rate")):
+    for name, meaning in MEANINGS.items():
         if name in fit.posterior:
+            group = POPULATION + name in fit.posterior
             draws = fit.posterior[POPULATION * group + name]
             over = " on average" * (draws.ndim > 2)
             yield f"The {'typical ' * group}{meaning} is {_figure(draws)}{over}."
@@ -44,7 +51,8 @@ def _priors(fit: Result) -> Iterator[str]:
     for label in fit.design.coords.get(CONDITION, [None]):
         own, where = (shape, "") if label is None else (shape.sel(condition=label), f" in {label}")
         yield (
-            f"{whose} prior{where} has a mean of {_figure(own['mean'])} and an SD of "
+            f"{whose} prior{where} has a mean of "
+            f"{_figure(own['mean'], fit.design.axis)} and an SD of "
             f"{_figure(own['sd'])}."
         )
     for pair in condition_pairs(fit):
@@ -57,8 +65,8 @@ def _priors(fit: Result) -> Iterator[str]:
         yield f"Subjects whose prior is unusually far from the population's: {names}."
 
 
-def _figure(draws: xr.DataArray) -> str:
-    bands = interval(draws.mean(draws.dims[2:]))
+def _figure(draws: xr.DataArray, axis: Axis | None = None) -> str:
+    bands = interval(average(draws, axis))
     return "{:.3g} ({:.3g} to {:.3g})".format(
         *(float(bands[k]) for k in ("mean", "lower", "upper"))
     )

@@ -2,9 +2,24 @@
 
 from bayesprior.tasks.base import Evidence, Task
 from bayesprior.tasks.binomial import Binomial
+from bayesprior.tasks.choices import Classification, Discrimination
+from bayesprior.tasks.circular import Circular
 from bayesprior.tasks.custom import Custom
 from bayesprior.tasks.gaussian import Gaussian
+from bayesprior.tasks.magnitude import Magnitude
 from bayesprior.tasks.poisson import Poisson
 from bayesprior.tasks.recorded import ColumnTask
 
-__all__ = ["Binomial", "ColumnTask", "Custom", "Evidence", "Gaussian", "Poisson", "Task"]
+__all__ = [
+    "Binomial",
+    "Circular",
+    "Classification",
+    "ColumnTask",
+    "Custom",
+    "Discrimination",
+    "Evidence",
+    "Gaussian",
+    "Magnitude",
+    "Poisson",
+    "Task",
+]

@@ -1,12 +1,14 @@
 """What every task provides."""
 
 from abc import ABC, abstractmethod
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
 import numpy as np
 import pandas as pd
+from pydantic import StrictFloat, StrictInt, StrictStr
 
+from bayesprior import trials as table
 from bayesprior.beliefs import Beliefs
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
@@ -15,14 +17,26 @@ from bayesprior.grid import Axis, Grid
 from bayesprior.parts import Choice, Parsed, part
 from bayesprior.scope import Scope, Slot
 
+type Label = StrictInt | StrictFloat | StrictStr
+
+
+@dataclass(frozen=True)
+class Categories:
+    """The responses of a choice task, and the boundaries that part their estimates."""
+
+    labels: tuple[Label, ...]
+    boundaries: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if len({str(label).lower() for label in self.labels}) != len(self.boundaries) + 1:
+            raise InputError(f"This task needs {len(self.boundaries) + 1} different categories.")
+
 
 class Evidence(ABC):
     """The distinct things that subjects may have observed, one a row."""
 
-    trial: Array  # for each row, a trial whose parameters it shares
-
     @abstractmethod
-    def beliefs(self, prior: Slot) -> Beliefs:
+    def beliefs(self) -> Beliefs:
         """The belief that each row leads to."""
 
     @abstractmethod
@@ -36,14 +50,34 @@ class Task(Choice, ABC):
 
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of θ, and so of responses
     usual_family: ClassVar[str] = "normal"
-    quantity: ClassVar[str] = "θ"  # what to call θ on a plot
+
+    @property
+    def quantity(self) -> str:
+        """What to call θ on a plot."""
+        return "θ"
 
     @abstractmethod
     def axis(self, trials: pd.DataFrame) -> Axis:
         """Check the stimuli, and lay out a grid that suits them."""
 
     @abstractmethod
-    def evidence(self, scope: Scope) -> Evidence: ...
+    def evidence(self, scope: Scope, prior: Slot) -> Evidence: ...
+
+    def choices(self) -> Categories | None:
+        """The possible responses, where they are not values of θ."""
+        return None
+
+    def noise_columns(self) -> tuple[str, ...]:
+        """The columns that give each stimulus of a trial its level of sensory noise."""
+        return ()
+
+    def noise_levels(self, trials: pd.DataFrame) -> int:
+        """How many levels of reliability the evidence has."""
+        columns = self.noise_columns()
+        return table.labels(trials, *columns).nunique() if columns else 1
+
+    def check_informative(self, trials: pd.DataFrame) -> None:
+        """Refuse a design whose responses cannot depend on the prior."""
 
     def beyond(self, trials: pd.DataFrame, axis: Axis) -> Array:
         """Which stimuli point to a θ outside the window of an axis laid out for other trials."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from bayesprior.beliefs import RecordedBeliefs, scale_rows
 from bayesprior.errors import InputError
@@ -33,10 +34,7 @@ class RecordedTask(Task):
         window, reach = self.window_and_reach(trials)
         for size in (self.grid.size,) if self.grid.size else GRID_SIZES:
             axis = lay_out(self.grid, window, size, reach, self.support)
-            likelihood = np.exp(self._checked_rows(trials, axis)[0])
-            likelihood /= likelihood.sum(axis=1, keepdims=True)
-            cell = np.arange(axis.cells)
-            if (likelihood @ cell**2 - (likelihood @ cell) ** 2).min() >= CELLS_PER_SD**2:
+            if _variances(self._checked_rows(trials, axis)[0]).min() >= CELLS_PER_SD**2:
                 break
         return axis
 
@@ -45,10 +43,18 @@ class RecordedTask(Task):
         peak = rows.argmax(axis=1)[which]
         return (peak < axis.window.start) | (peak >= axis.window.stop)
 
-    def evidence(self, scope: Scope) -> Evidence:
+    def noise_levels(self, trials: pd.DataFrame) -> int:
+        """Widths of the likelihoods, where they differ by a quarter or more."""
+        axis = self.axis(trials)
+        widths = np.sqrt(_variances(self._checked_rows(trials, axis)[0]) + 1e-9)
+        return len(np.unique(np.floor(np.log(widths / widths.min()) / np.log(1.25))))
+
+    def evidence(self, scope: Scope, prior: Slot) -> Evidence:
         rows, stimulus = self._checked_rows(scope.current, scope.axis)
         trial, row_of_trial = distinct(scope.cell(), stimulus)
-        return _Recorded(scope.axis, rows, stimulus[trial], trial, row_of_trial)
+        return _Recorded(
+            RecordedBeliefs(scope.axis, rows, stimulus[trial], prior, trial), row_of_trial
+        )
 
     def _checked_rows(self, trials: pd.DataFrame, axis: Axis) -> tuple[Array, Array]:
         rows, which = self.rows(trials, axis.theta)
@@ -88,16 +94,19 @@ class ColumnTask(RecordedTask):
         return window, self.extent(stimuli, 1.0 + self.grid.padding)
 
 
+def _variances(log_likelihood: Array) -> Array:
+    """Of each row under a flat prior, in squared cells."""
+    mass, cell = softmax(log_likelihood, axis=1), np.arange(log_likelihood.shape[1])
+    return np.maximum(mass @ cell**2 - (mass @ cell) ** 2, 0)
+
+
 @dataclass(frozen=True)
 class _Recorded(Evidence):
-    axis: Axis
-    log_likelihood: Array
-    stimulus: Array
-    trial: Array
+    rows: RecordedBeliefs
     row_of_trial: Array
 
-    def beliefs(self, prior: Slot) -> RecordedBeliefs:
-        return RecordedBeliefs(self.axis, self.log_likelihood, self.stimulus, prior, self.trial)
+    def beliefs(self) -> RecordedBeliefs:
+        return self.rows
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         return estimates.take(data(self.row_of_trial))

@@ -11,12 +11,14 @@ import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
 from bayesprior.inference.mode import find_mode
 from bayesprior.inference.whitening import Whitening
-from bayesprior.model.build import build
+from bayesprior.model.build import Observations, build
 from tests import reference
 
 
 def prepared(model, trials):
-    built = build(model, model.design(trials), trials, trials["response"].to_numpy())
+    built = build(
+        model, model.design(trials), trials, Observations.of(trials["response"].to_numpy())
+    )
     return built, Whitening(built)
 
 

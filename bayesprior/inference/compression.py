@@ -1,0 +1,78 @@
+"""Paying for each distinct stimulus, not for each trial.
+
+Trials whose responses share one distribution are replaced by fewer, weighted ones. Equal responses
+merge exactly. A narrow bin that holds many becomes two points with the same mean and variance,
+which is exact wherever the log-likelihood is quadratic across the bin.
+"""
+
+import numpy as np
+import pandas as pd
+
+from bayesprior.design import Design
+from bayesprior.graphs import Array, numpy_function
+from bayesprior.model.build import Observations
+from bayesprior.model.spec import ModelSpec
+from bayesprior.scope import distinct
+
+FROM_TRIALS = 300
+BINS_PER_IQR = 4
+
+
+def compress(
+    spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
+) -> Observations:
+    whole = Observations.of(response)
+    if len(whole.rows) < FROM_TRIALS:
+        return whole
+    group, values = _sharing_a_distribution(spec, design, trials, whole.rows), whole.values
+    scale = spec.noise.scale(spec.task, design.axis)
+    by_group = pd.Series(values).groupby(group)
+    width = (by_group.quantile(0.75) - by_group.quantile(0.25)).to_numpy()[group] / BINS_PER_IQR
+    # Where responses wrap or split into clusters, their quartiles overstate the noise.
+    width = np.minimum(width, design.axis.span / 50)
+    margin = 1e-6 * design.axis.span + 2 * width
+    exact = (
+        scale.is_discrete
+        | (width == 0)
+        | (values < scale.low + margin)
+        | (values > scale.high - margin)
+    )
+    _, cell = distinct(
+        group, exact, np.where(exact, values, np.floor(values / np.where(exact, 1, width)))
+    )
+
+    cells = pd.DataFrame({"row": whole.rows, "value": values}).groupby(cell)
+    rows, count = cells["row"].first().to_numpy(), cells.size().to_numpy()
+    low, high = cells["value"].min().to_numpy(), cells["value"].max().to_numpy()
+    split = low < high
+    mean, sd = (
+        np.where(split, cells["value"].mean(), low),
+        cells["value"].std(ddof=0).to_numpy() * split,
+    )
+    weights = np.where(split, count / 2, count)
+    return Observations(
+        np.r_[rows, rows[split]],
+        np.r_[mean - sd, (mean + sd)[split]],
+        np.r_[weights, weights[split]],
+    )
+
+
+def _sharing_a_distribution(
+    spec: ModelSpec, design: Design, trials: pd.DataFrame, rows: Array
+) -> Array:
+    """Number the trials by their response's distribution under arbitrary parameters.
+
+    Asking the graph itself keeps this right for any observer, including one that uses history.
+    """
+    responses, scope = spec.forward(design, trials, rows)
+    slots, rng = list(scope.slots.values()), np.random.default_rng(0)
+    values = []
+    for slot in slots:
+        shape = (slot.index.max() + 1,) * bool(slot.factors)
+        coefficients = rng.normal(0, 0.3, (*shape, slot.unknown.size or 1))
+        value = slot.unknown.value(slot.unknown.typical() + coefficients)
+        values.append(numpy_function([], [value])()[0])
+    parameters = numpy_function(
+        [slot.values for slot in slots], list(responses.parameters.values())
+    )(*values)
+    return distinct(*(np.broadcast_to(each, (len(rows), each.shape[1])) for each in parameters))[1]

@@ -1,0 +1,153 @@
+"""Tasks whose response is a choice. They have no motor noise."""
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import FiniteFloat
+
+from bayesprior import trials as table
+from bayesprior.beliefs import Beliefs
+from bayesprior.errors import InputError
+from bayesprior.estimates import Estimates
+from bayesprior.graphs import Array, Tensor, data
+from bayesprior.grid import Axis
+from bayesprior.parts import part
+from bayesprior.scope import Scope, Slot
+from bayesprior.tasks.base import Categories, Evidence, Label
+from bayesprior.tasks.magnitude import LineTask, Magnitude
+from bayesprior.tasks.measurement import Blobs, Measurements
+
+
+@part
+class Discrimination(LineTask):
+    """The subject measures `test` and `reference`, and says which of their estimates is larger.
+
+    noise_by: two columns, which give the noise level (such as contrast) of test and reference.
+    categories: the response when the reference looked larger, then when the test did.
+    scaling, precision: as for `Magnitude`.
+    """
+
+    kind = "discrimination"
+    blobs = Blobs(5, 1.1)  # a probability is smoother than a density, and pairs square the cost
+
+    test: str = "test"
+    reference: str = "reference"
+    noise_by: tuple[str, str] | None = None
+    scaling: Literal["constant", "weber"] = "constant"
+    categories: tuple[Label, Label] = (0, 1)
+
+    @property
+    def quantity(self) -> str:
+        return self.test
+
+    def describe(self) -> str:
+        return (
+            f"is {self.test!r} larger than {self.reference!r}? Each is {self._describe_scaling()}"
+        )
+
+    def noise_columns(self) -> tuple[str, ...]:
+        return self.noise_by or ()
+
+    def choices(self) -> Categories:
+        return Categories(self.categories, (0.0,))
+
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        return np.concatenate([self._read(trials, name) for name in (self.test, self.reference)])
+
+    def check_informative(self, trials: pd.DataFrame) -> None:
+        levels = (
+            table.labels(trials, *self.noise_by).to_numpy().reshape(2, -1)
+            if self.noise_by
+            else None
+        )
+        if self.precision != "efficient" and (levels is None or (levels[0] == levels[1]).all()):
+            raise InputError(
+                "Test and reference are equally noisy in every trial, so the prior shifts both "
+                "estimates alike and no choice depends on it. Include pairs of unequal noise and "
+                "name their columns in noise_by, or tie precision to the prior: "
+                'precision="efficient".'
+            )
+
+    def evidence(self, scope: Scope, prior: Slot) -> Evidence:
+        return _Pairs(self.measurements(scope, prior))
+
+    def caveats(self, trials: pd.DataFrame) -> list[str]:
+        return []
+
+    def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
+        reference = rng.choice([1.0, 2.0, 4.0, 8.0], size)
+        test = (reference * np.exp(0.15 * rng.integers(-4, 5, size))).round(3)
+        return pd.DataFrame(
+            {self.test: test, self.reference: reference, **self._example_levels(size, rng)}
+        )
+
+
+@dataclass(frozen=True)
+class _Pairs(Evidence):
+    """A trial's estimates are of the test less the reference."""
+
+    both: Measurements
+
+    def beliefs(self) -> Beliefs:
+        return self.both.beliefs()
+
+    def on_trials(self, estimates: Estimates) -> Estimates:
+        axis, trials = self.both.axis, np.arange(len(self.both.stimulus) // 2)
+        if axis.shape == "log":  # where estimates are nearer to straight, and their order the same
+            estimates = replace(estimates, values=data(axis.middle) * np.log(estimates.values))
+        each = self.both.on_trials(estimates)
+        test, reference = each.take(data(trials)), each.take(data(trials + len(trials)))
+
+        def paired(name: str, join: np.ufunc) -> Tensor:
+            pairs = join(getattr(test, name)[:, :, None], getattr(reference, name)[:, None, :])
+            return Estimates.as_members(pairs)
+
+        return Estimates(
+            paired("values", np.subtract),
+            paired("weights", np.multiply),
+            paired("variance", np.add),
+        )
+
+
+@part
+class Classification(Magnitude):
+    """The subject measures `stimulus`, and names the category in which their estimate falls.
+
+    boundaries: the values of θ that part the categories, from low to high.
+    categories: the responses, from low to high. By default, 0, 1, 2 and so on.
+    """
+
+    kind = "classification"
+
+    boundaries: tuple[FiniteFloat, ...] = field(kw_only=True)
+    categories: tuple[Label, ...] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not self.boundaries or any(a >= b for a, b in pairwise(self.boundaries)):
+            raise InputError("Give one or more boundaries, from low to high.")
+        self.choices()
+
+    def describe(self) -> str:
+        return f"{super().describe()}, and classified by the boundaries {self.boundaries}"
+
+    def choices(self) -> Categories:
+        return Categories(
+            self.categories or tuple(range(len(self.boundaries) + 1)), self.boundaries
+        )
+
+    def axis(self, trials: pd.DataFrame) -> Axis:
+        axis = super().axis(trials)
+        if self.boundaries[0] < axis.low or self.boundaries[-1] > axis.high:
+            raise InputError(
+                f"The boundaries {self.boundaries} lie outside the stimuli's range. "
+                "Check their units."
+            )
+        return axis
+
+    def caveats(self, trials: pd.DataFrame) -> list[str]:
+        return [
+            "Categories show the prior's slope near their boundaries, and little of it elsewhere."
+        ]

@@ -1,0 +1,77 @@
+"""Estimating an angle: a direction, an orientation, a hue."""
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat
+
+from bayesprior import trials as table
+from bayesprior.errors import InputError
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis
+from bayesprior.parts import part
+from bayesprior.tasks.hidden import SENSORY_SPREAD, HiddenTask
+from bayesprior.tasks.measurement import Blobs
+
+GRID_SIZE = 72
+TYPICAL_SD = 0.04
+
+
+@part
+class Circular(HiddenTask):
+    """The subject measures the angle `stimulus` with von Mises noise, and estimates it.
+
+    period: in the data's units: 360 for direction, 180 for orientation, 2π or π in radians.
+    noise_by, precision: as for `Magnitude`. sensory_sigma is 1/√κ, in the data's units.
+    """
+
+    kind = "circular"
+    usual_family = "von_mises"
+    blobs = Blobs(13, 0.75)
+
+    stimulus: str = "stimulus"
+    period: PositiveFloat = 360.0
+    noise_by: str | None = None
+
+    def __post_init__(self) -> None:
+        window = self.grid.window
+        if self.grid.log or (window and not np.isclose(window[1] - window[0], self.period)):
+            raise InputError(
+                f"A circular grid is even, and its window spans one period, {self.period:g}."
+            )
+
+    @property
+    def quantity(self) -> str:
+        return self.stimulus
+
+    def describe(self) -> str:
+        noise = f"von Mises noise of SD ~ LogNormal(log {TYPICAL_SD}, {SENSORY_SPREAD}) periods"
+        return (
+            f"{self.stimulus!r}, an angle of period {self.period:g}, is "
+            f"{self._describe_noise(noise)}"
+        )
+
+    def noise_columns(self) -> tuple[str, ...]:
+        return (self.noise_by,) if self.noise_by else ()
+
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        return table.numbers(trials, self.stimulus)
+
+    def axis(self, trials: pd.DataFrame) -> Axis:
+        stimuli, period = self.stimuli(trials), self.period
+        in_radians = period >= 90 and np.ptp(stimuli) > 1 and np.abs(stimuli).max() <= 2 * np.pi
+        in_degrees = period <= 7 and np.ptp(stimuli) > 10 * period
+        if (in_radians and (stimuli * 2 % 1).any()) or in_degrees:
+            raise InputError(
+                f"Column {self.stimulus!r} runs from {stimuli.min():.4g} to "
+                f"{stimuli.max():.4g}, but "
+                f"the period is {period:g}. Give both in degrees, or both in radians."
+            )
+        low = self.grid.window[0] if self.grid.window else 0.0
+        return Axis(low, low + period, self.grid.size or GRID_SIZE, shape="circle")
+
+    def sensory_sigma(self, axis: Axis) -> tuple[float, float]:
+        return TYPICAL_SD * axis.span, axis.span
+
+    def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
+        stimulus = rng.integers(0, 24, size) * self.period / 24
+        return pd.DataFrame({self.stimulus: stimulus, **self._example_levels(size, rng)})

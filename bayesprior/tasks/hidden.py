@@ -1,0 +1,91 @@
+"""Tasks in which the experimenter knows the stimulus, but not the subject's measurement of it."""
+
+from abc import abstractmethod
+from dataclasses import field
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from bayesprior.graphs import Array, data
+from bayesprior.grid import Axis
+from bayesprior.parameters import Parameter
+from bayesprior.parts import part
+from bayesprior.priors import GP
+from bayesprior.scope import Scope, Slot, distinct
+from bayesprior.tasks.base import Evidence, Task
+from bayesprior.tasks.measurement import Blobs, Encoding, Measurements
+
+SENSORY_SPREAD = 0.8
+FLOOR_IN_CELLS = 0.6  # below this, estimates would step from cell to cell
+FREE_PRECISION = GP(amplitude=0.5, size=12)
+
+
+@part
+class HiddenTask(Task):
+    """precision: along the axis, "even", "free" (inferred) or "efficient" (as the prior)."""
+
+    precision: Literal["even", "free", "efficient"] = field(default="even", kw_only=True)
+
+    blobs: ClassVar[Blobs] = Blobs(11, 0.75)
+
+    @abstractmethod
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        """The checked value of each trial's stimulus, then of any second ones."""
+
+    @abstractmethod
+    def sensory_sigma(self, axis: Axis) -> tuple[float, float]:
+        """The median of its hyperprior, and the length of the window in its units."""
+
+    def even_precision(self, axis: Axis) -> Array:
+        """How much of the measurement's scale each cell takes up."""
+        return axis.widths
+
+    def sensory_floor(self, axis: Axis) -> float:
+        return FLOOR_IN_CELLS * self.sensory_sigma(axis)[1] / axis.size
+
+    def evidence(self, scope: Scope, prior: Slot) -> Evidence:
+        return self.measurements(scope, prior)
+
+    def measurements(self, scope: Scope, prior: Slot) -> Measurements:
+        axis, stimulus, columns = scope.axis, self.stimuli(scope.current), self.noise_columns()
+        (median, length), floor = self.sensory_sigma(axis), self.sensory_floor(axis)
+        by = columns[0] if columns else None
+        sigma = scope.slot(Parameter.positive("sensory_sigma", median, SENSORY_SPREAD, floor, by))
+        first, unit = distinct(
+            *(np.resize(each, len(stimulus)) for each in (scope.cell(), sigma.index))
+        )
+        sd = sigma.at(first) * data(np.full(len(first), 1 / length))
+
+        precision = (
+            prior.at(first) if self.precision == "efficient" else data(self.even_precision(axis))
+        )
+        if self.precision == "free":
+            curve = FREE_PRECISION.curve("precision", axis, self.even_precision(axis))
+            precision = scope.slot(curve).at(first)
+        encoding = Encoding.of(axis, precision)
+        return Measurements(axis, prior, encoding, sd, self.blobs, first, unit, stimulus)
+
+    def beyond(self, trials: pd.DataFrame, axis: Axis) -> Array:
+        stimuli = self.stimuli(trials).reshape(-1, len(trials))
+        return ((stimuli < axis.low) | (stimuli > axis.high)).any(axis=0) & (not axis.is_circle)
+
+    def caveats(self, trials: pd.DataFrame) -> list[str]:
+        if self.noise_levels(trials) > 1:
+            return []
+        return [
+            "With one level of sensory noise, the prior's width trades off against the split "
+            "between sensory and motor noise. A second level (noise_by=) separates them."
+        ]
+
+    def _describe_noise(self, kind: str) -> str:
+        levels = f" for each level of {self.noise_columns()[0]!r}" if self.noise_columns() else ""
+        precision = {
+            "even": "",
+            "free": "; precision varies along the axis as a Gaussian process",
+            "efficient": "; precision follows the prior (efficient coding)",
+        }
+        return f"measured with {kind}, inferred{levels}{precision[self.precision]}"
+
+    def _example_levels(self, size: int, rng: np.random.Generator) -> dict[str, Array]:
+        return {name: rng.choice(["high", "low"], size) for name in self.noise_columns()}

@@ -1,0 +1,122 @@
+"""Estimating a magnitude: a duration, a length, a number."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+from bayesprior import trials as table
+from bayesprior.errors import InputError
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis, lay_out
+from bayesprior.parts import part
+from bayesprior.tasks.hidden import SENSORY_SPREAD, HiddenTask
+
+GRID_SIZE = 64
+WIDEST_LOG_CELL = 0.06
+# Each as a fraction of the stimuli's range, and at most so much in log units.
+WINDOW_MARGIN = (0.25, 0.4)
+NOMINAL_SD = (1 / 6, 0.3)  # the unit of the grid's padding, as the true SD is not known beforehand
+TYPICAL_SD, TYPICAL_WEBER_FRACTION = 0.1, 0.13
+
+
+class LineTask(HiddenTask):
+    """scaling: sensory noise is "constant", or "weber": constant in the log of the stimulus."""
+
+    if TYPE_CHECKING:  # each task declares it, which sets its place among the arguments
+        scaling: Literal["constant", "weber"]
+
+    @property
+    def _is_log(self) -> bool:
+        return self.scaling == "weber" if self.grid.log is None else self.grid.log
+
+    def _read(self, trials: pd.DataFrame, name: str) -> Array:
+        if self.scaling == "constant" and not self._is_log:
+            return table.numbers(trials, name)
+        why = (
+            "A log or Weber axis has no place for them. Drop those rows, or use a constant scaling."
+        )
+        return table.positive(trials, name, why)
+
+    def axis(self, trials: pd.DataFrame) -> Axis:
+        stimuli, log = self.stimuli(trials), self._is_log
+        to, back = (np.log, np.exp) if log else (np.asarray, np.asarray)
+        ends = np.array(self.grid.window or (stimuli.min(), stimuli.max()))
+        if ends[0] == ends[1]:
+            raise InputError(f"Every stimulus is {ends[0]:g}. A prior shows only across several.")
+        if ends[0] <= 0 and (log or self.scaling == "weber"):
+            raise InputError("A log or Weber axis needs a window above 0.")
+        spread = float(np.ptp(to(ends)))
+        margin, sd = (
+            min(share * spread, most if log else np.inf)
+            for share, most in (WINDOW_MARGIN, NOMINAL_SD)
+        )
+        window = to(ends) + np.array([-1, 1]) * (0 if self.grid.window else margin)
+        reach = window + np.array([-1, 1]) * self.grid.padding * sd
+        size = self.grid.size or max(GRID_SIZE, int(np.ptp(window) / WIDEST_LOG_CELL) * log)
+        support = (
+            (stimuli.min() / 4, np.inf) if self.scaling == "weber" and not log else self.support
+        )
+        axis = lay_out(
+            replace(self.grid, log=log),
+            self.grid.window or tuple(back(window)),
+            size,
+            tuple(back(reach)),
+            support,
+        )
+        outside = np.flatnonzero(self.beyond(trials, axis))
+        if outside.size:
+            raise InputError(
+                f"The stimulus in {table.name_rows(outside)} is outside the grid's "
+                "window. Widen it."
+            )
+        return axis
+
+    def sensory_sigma(self, axis: Axis) -> tuple[float, float]:
+        if self.scaling == "weber":
+            return TYPICAL_WEBER_FRACTION, float(np.log(axis.high / axis.low))
+        return TYPICAL_SD * axis.span, axis.span
+
+    def even_precision(self, axis: Axis) -> Array:
+        return np.diff(np.log(axis.edges)) if self.scaling == "weber" else axis.widths
+
+    def _describe_scaling(self) -> str:
+        return self._describe_noise(
+            f"a Weber fraction ~ LogNormal(log {TYPICAL_WEBER_FRACTION}, {SENSORY_SPREAD})"
+            if self.scaling == "weber"
+            else f"Gaussian noise of SD ~ LogNormal(log {TYPICAL_SD}, {SENSORY_SPREAD}) windows"
+        )
+
+
+@part
+class Magnitude(LineTask):
+    """The subject measures `stimulus` with noise, and estimates it.
+
+    scaling: "constant", or "weber", for which sensory_sigma is the Weber fraction.
+    noise_by: a column, such as contrast, with a level of sensory noise for each of its values.
+    precision: along the axis, "even", "free" or "efficient".
+    """
+
+    kind = "magnitude"
+
+    stimulus: str = "stimulus"
+    scaling: Literal["constant", "weber"] = "constant"
+    noise_by: str | None = None
+
+    @property
+    def quantity(self) -> str:
+        return self.stimulus
+
+    def describe(self) -> str:
+        return f"{self.stimulus!r} is {self._describe_scaling()}"
+
+    def noise_columns(self) -> tuple[str, ...]:
+        return (self.noise_by,) if self.noise_by else ()
+
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        return self._read(trials, self.stimulus)
+
+    def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
+        stimulus = rng.choice(np.linspace(500, 1200, 8), size)
+        return pd.DataFrame({self.stimulus: stimulus, **self._example_levels(size, rng)})

@@ -1,0 +1,162 @@
+"""Summing out a measurement that the experimenter did not see.
+
+The measurement is x = F(stimulus) + noise, where F runs from 0 to 1 over the window. The observer's
+estimate is tabulated on a grid of x. The noise is then written as a sum of narrow Gaussian blobs,
+within each of which the estimate is close to a straight line. So each blob gives one member of the
+trial's set of estimates, with a variance of its own, and however small the motor noise is, the
+members join up into a smooth density.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+
+from bayesprior.beliefs import Beliefs
+from bayesprior.estimates import Estimates
+from bayesprior.graphs import Array, Tensor, data
+from bayesprior.grid import Axis
+from bayesprior.scope import Slot, distinct
+from bayesprior.tasks.base import Evidence
+
+TABLE_POINTS_PER_CELL = 0.625
+TABLE_REACH = 3.5  # sensory SDs past the window; beyond that, estimates are extrapolated
+BLOB_VARIANCE = 0.3  # in squared spacings, enough for neighbours to join with a ripple under 1%
+
+
+@dataclass(frozen=True)
+class Blobs:
+    count: int
+    spacing: float  # in sensory SDs
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """F at the cells' lower edges, and its rise over each cell: one row, or one for each unit."""
+
+    start: Tensor
+    rise: Tensor
+
+    @classmethod
+    def of(cls, axis: Axis, precision: Tensor) -> "Encoding":
+        """F rises over each cell in proportion to the precision spent there."""
+        cell = np.arange(axis.cells)
+        inside, below = (
+            data(1.0 * np.isin(cell, cell[axis.window])),
+            data(1.0 * (cell < axis.below)),
+        )
+        rise = precision / (precision @ inside)[..., None]
+        return cls(pt.cumsum(rise, axis=-1) - rise - (rise @ below)[..., None], rise)
+
+    def at(self, axis: Axis, unit: Array, stimulus: Array) -> Tensor:
+        place = axis.position_of(stimulus) * axis.size + axis.below
+        cell = np.clip(np.floor(place), 0, axis.cells - 1).astype(int)
+        flat = data(cell + (self.rise.ndim - 1) * unit * axis.cells)
+        return self.start.ravel()[flat] + self.rise.ravel()[flat] * data(place - cell)
+
+
+@dataclass(frozen=True)
+class _TableBeliefs(Beliefs):
+    axis: Axis
+    log_likelihood: Tensor  # units × measurements × cells
+    prior: Tensor  # [units] × 1 × cells
+
+    def mass(self) -> Tensor:
+        return self._as_rows(pt.exp(self.log_likelihood) * self.prior)
+
+    def log_mass(self) -> Tensor:
+        return self._as_rows(self.log_likelihood + pt.log(self.prior + 1e-300))
+
+    def _as_rows(self, table: Tensor) -> Tensor:
+        return table.reshape((-1, data(self.axis.cells)))
+
+
+@dataclass(frozen=True)
+class Measurements(Evidence):
+    """A unit is a set of presentations that share a prior and a level of sensory noise."""
+
+    axis: Axis
+    prior: Slot
+    encoding: Encoding
+    sd: Tensor  # of each unit, on the scale of F
+    blobs: Blobs
+    unit_trial: Array  # one presentation of each unit
+    unit: Array  # of each presentation
+    stimulus: Array  # of each presentation
+
+    @property
+    def points(self) -> int:
+        return max(round(TABLE_POINTS_PER_CELL * self.axis.size), 24)
+
+    def beliefs(self) -> Beliefs:
+        first, step = self._table()
+        x = (first[:, None] + step[:, None] * data(np.arange(self.points, dtype=float)))[..., None]
+        centre = (self.encoding.start + self.encoding.rise / 2)[..., None, :]
+        sd = self.sd[:, None, None]
+        if self.axis.is_circle:
+            x, centre = 2 * np.pi * x, 2 * np.pi * centre
+            cosine = pt.cos(x) * pt.cos(centre) + pt.sin(x) * pt.sin(centre)
+            log_likelihood = (cosine - 1) * (2 * np.pi * sd) ** -2
+        else:
+            log_likelihood = (x - centre) ** 2 * (-0.5 * sd**-2)
+        prior = self.prior.at(self.unit_trial)[..., None, :]
+        # The floor keeps clear of subnormal numbers, which are many times slower.
+        return _TableBeliefs(self.axis, pt.maximum(log_likelihood, -300), prior)
+
+    def on_trials(self, estimates: Estimates) -> Estimates:
+        shown, which = distinct(self.unit, self.stimulus)
+        unit, (first, step), (offset, weights) = self.unit[shown], self._table(), self._blobs()
+        centre = self.encoding.at(self.axis, unit, self.stimulus[shown]) - first[data(unit)]
+        place = (centre[:, None] + offset[data(unit)]) / step[data(unit)][:, None]
+        values = self._interpolate(estimates.values, unit, place, self.axis)
+
+        # The outermost two blobs are there only to give the others a slope and a curvature.
+        rise = self.axis.wrap(values[:, 1:] - values[:, :-1], data)
+        before, after = rise[:, :-1], rise[:, 1:]
+        values = values[:, 1:-1] + BLOB_VARIANCE / 2 * (after - before)
+        variance = BLOB_VARIANCE / 2 * (before**2 + after**2)
+        weights = (weights if weights.type.shape[0] == 1 else weights[data(unit)])[..., None]
+        if estimates.weights is not None:
+            shares = pt.maximum(self._interpolate(estimates.weights, unit, place[:, 1:-1]), 1e-100)
+            weights = weights * shares / shares.sum(axis=-1, keepdims=True)
+        return Estimates(*map(Estimates.as_members, (values, weights, variance))).take(data(which))
+
+    def _table(self) -> tuple[Tensor, Tensor]:
+        """Each unit's first tabulated measurement, and the step to the next."""
+        if self.axis.is_circle:
+            none = data(np.zeros(len(self.unit_trial)))
+            return none, none + data(1 / self.points)
+        return -TABLE_REACH * self.sd, (1 + 2 * TABLE_REACH * self.sd) / data(self.points - 1.0)
+
+    def _blobs(self) -> tuple[Tensor, Tensor]:
+        """Each unit's offsets from F(stimulus), and the weights of all but the outermost two."""
+        count, spacing = self.blobs.count, self.blobs.spacing
+        steps, sd = np.arange(count + 2) - (count + 1) / 2, self.sd[:, None]
+        if not self.axis.is_circle:
+            weights = np.exp(-0.5 * steps[1:-1] ** 2 / (spacing**-2 - BLOB_VARIANCE))
+            return sd * (spacing * steps), pt.as_tensor(weights[None] / weights.sum())
+        # Broad noise spreads the blobs evenly round the circle, and no further.
+        gap = ((spacing * sd) ** -4 + count**4) ** -0.25
+        variance = (2 * np.pi) ** 2 * (sd**2 - BLOB_VARIANCE * gap**2)
+        weights = pt.exp((pt.cos(2 * np.pi * gap * steps[1:-1]) - 1) / variance)
+        return gap * steps, weights / weights.sum(axis=1, keepdims=True)
+
+    def _interpolate(
+        self, table: Tensor, unit: Array, place: Tensor, axis: Axis | None = None
+    ) -> Tensor:
+        """Rows of the table at fractional places. With an axis, they are values of θ on it."""
+        points, row = self.points, np.arange(len(self.unit_trial) * self.points)
+        rise = table[data(row - row % points + (row + 1) % points)] - table
+        rise = axis.wrap(rise, data) if axis else rise
+        below = pt.floor(disconnected_grad(place))
+        below = below if self.axis.is_circle else pt.clip(below, 0, data(points - 2.0))
+        # A rejected proposal can make `place` NaN, and no index may ever leave the table.
+        flat = below.astype("int64") % data(points) + data(unit * points)[:, None]
+
+        def gather(rows: Tensor) -> Tensor:
+            members = rows.type.shape[1]
+            picked = rows[:, 0][flat.ravel()] if members == 1 else rows[flat.ravel()]
+            return picked.reshape((flat.shape[0], place.type.shape[1], members))
+
+        return gather(table) + (place - below)[..., None] * gather(rise)

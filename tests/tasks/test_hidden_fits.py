@@ -1,0 +1,105 @@
+"""Perceptual tasks recover subjects who were simulated by brute force."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayesprior as bp
+from tests import reference
+from tests.reference import SKEWED_DURATIONS, perceive, total_variation
+
+STIMULI = np.linspace(500, 1200, 8)
+PEAKED = stats.vonmises(2, 350, 180 / np.pi)
+
+
+def assert_covers(fit, truths):
+    table = fit.summary(level=0.998)
+    for name, truth in truths.items():
+        assert table.loc[name, "lower"] < truth < table.loc[name, "upper"], name
+        assert table.loc[name, "sd"] < 0.35 * abs(truth), name
+
+
+def assert_everything_works(fit, folder):
+    assert np.isfinite(fit.loo().elpd)
+    fit.save(folder / "fit.nc")
+    loaded = bp.load(folder / "fit.nc")
+    pd.testing.assert_frame_equal(loaded.predict(), fit.predict())
+    assert "sensory noise" in bp.report(loaded, folder / "report.html").read_text()
+
+
+def test_magnitude(tmp_path):
+    trials = reference.magnitude_trials(1500, 1, STIMULI)
+    trials.loc[3, "response"] = 3000
+    fit = bp.Model(bp.tasks.Magnitude(noise_by="level")).fit(trials, seed=1, draws=500)
+    assert fit.check().ok
+    assert total_variation(fit.posterior["prior"], SKEWED_DURATIONS.pdf) < 0.1
+    assert_covers(fit, {"sensory_sigma[0]": 50, "sensory_sigma[1]": 110, "sigma": 25})
+    assert fit.outliers().flagged[3]
+    assert stats.kstest(fit.outliers().eta, "norm").pvalue > 0.01
+    assert_everything_works(fit, tmp_path)
+
+
+def test_circular_and_its_rotation(tmp_path):
+    rng = np.random.default_rng(1)
+    trials = pd.DataFrame(
+        {"stimulus": rng.integers(0, 12, 700) * 30.0, "sd": rng.choice([12, 30], 700)}
+    )
+    seen = perceive(
+        trials.stimulus, trials.sd, PEAKED.pdf, rng, theta=np.arange(720) / 2, period=360
+    )
+    trials["response"] = (seen + 6 * rng.normal(size=700)) % 360
+    model = bp.Model(bp.tasks.Circular(noise_by="sd"))
+    fit = model.fit(trials, seed=1, draws=500)
+    assert fit.check().ok
+    assert total_variation(fit.posterior["prior"], PEAKED.pdf) < 0.1
+    assert_covers(fit, {"sensory_sigma[12]": 12, "sensory_sigma[30]": 30, "prior_mean": 350})
+    assert_everything_works(fit, tmp_path)
+
+    turned = trials.assign(
+        stimulus=np.deg2rad(trials.stimulus + 140), response=np.deg2rad(trials.response - 220)
+    )
+    other = bp.Model(bp.tasks.Circular(period=2 * np.pi, noise_by="sd")).fit(
+        turned, seed=2, draws=500
+    )
+    one, two = (each.posterior["prior"].mean(["chain", "draw"]).to_numpy() for each in (fit, other))
+    assert np.abs(np.roll(one, 28) / one.sum() - two / two.sum()).sum() / 2 < 0.01
+    np.testing.assert_allclose(other.outliers().eta, fit.outliers().eta, atol=0.05)
+
+
+def test_discrimination(tmp_path):
+    rng, model = np.random.default_rng(1), bp.Model.read("speed")
+    trials, speeds = model.example_design(4000, seed=1), np.linspace(0.05, 60, 3000)
+    test, standard = (
+        perceive(
+            trials[f"{side}_speed"],
+            trials[f"{side}_contrast"].map({"high": 0.12, "low": 0.35}),
+            lambda v: v**-2.5,
+            rng,
+            theta=speeds,
+            encode=np.log,
+        )
+        for side in ("test", "ref")
+    )
+    fit = model.fit(trials.assign(test_faster=test > standard), seed=1, draws=500)
+    assert fit.check().ok
+    assert_covers(fit, {"sensory_sigma[high]": 0.12, "sensory_sigma[low]": 0.35})
+    ends = np.log(fit.posterior["prior"].interp(theta=[1, 8])).diff("theta") / np.log(8)
+    assert float(ends.mean()) == pytest.approx(-2.5, abs=0.5)
+    assert_everything_works(fit, tmp_path)
+
+
+def test_the_exponent_is_found_with_several_levels_and_doubted_with_one():
+    """benchmarks/perception.py recovers it with the measurement hidden."""
+    model = bp.Model("binomial", bp.observers.Bayesian("dirichlet", "power"))
+    trials = reference.coin_trials(300, 1, stats.beta(1.5, 4).pdf, 0.005, loss=reference.power_loss)
+    fit = model.fit(trials, seed=1, draws=300, retries=0)
+    assert_covers(fit, {"exponent": 1.5})
+    assert "separate" not in str(fit.check())
+
+    model = bp.Model("gaussian", model.observer)
+    design = pd.DataFrame({"observation": np.linspace(-2, 2, 30), "sd": 1.0})
+    trials = model.simulate(design, prior=stats.norm(), exponent=2, sigma=0.1, seed=1)
+    assert "at least two levels" in str(
+        model.fit(trials, method="laplace", seed=1, draws=50).check()
+    )
