@@ -23,6 +23,10 @@ def data(values: ArrayLike) -> Tensor:
     return pytensor.shared(np.array(values, order="C"))
 
 
+# Zero, except in the search for the mode: at a kink, curvature says nothing of a posterior's width.
+KINK_ROUNDING = data(0.0)
+
+
 def numpy_function(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., Any]:
     function = pytensor.function(
         list(inputs), list(outputs), mode=NUMPY_MODE, on_unused_input="ignore"

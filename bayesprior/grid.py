@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import pytensor.tensor as pt
 from pydantic import Field, FiniteFloat
 
 from bayesprior.errors import InputError
@@ -91,7 +92,8 @@ class Axis:
 
     def angle_of(self, cosine: Any, sine: Any, number: Any = float) -> Any:
         """The θ in the direction of a sum of the `unit_vectors` of several."""
-        return self.onto(np.arctan2(sine, cosine) * number(self.span / (2 * np.pi)), number)
+        angle = (np.arctan2 if number is float else pt.arctan2)(sine, cosine)
+        return self.onto(angle * number(self.span / (2 * np.pi)), number)
 
     def unit_vectors(self, theta: Any, number: Any = float) -> tuple[Any, Any]:
         angle = theta * number(2 * np.pi / self.span)

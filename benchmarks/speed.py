@@ -12,7 +12,7 @@ from tests import reference
 from tests.reference import coin_trials
 
 COIN = bp.Model("binomial")
-SEEDS = (101, 102, 103)
+SEEDS = (101, 102)
 
 
 def beside(case, target, ours, plain):
@@ -22,7 +22,7 @@ def beside(case, target, ours, plain):
 
 
 def coin():
-    """Three data sets a case. Each program runs once beforehand, to warm its disk cache."""
+    """Two data sets a case. Each program runs once beforehand, to warm its disk cache."""
     rows = []
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
@@ -96,5 +96,25 @@ def group():
     show("Foucault's 96 subjects", in_new_process(slider, pd.read_csv(path)))
 
 
+def hidden():
+    model, stimuli = bp.Model("magnitude"), np.linspace(500, 1200, 8)
+    small, large, continuous = (
+        reference.magnitude_trials(size, SEEDS[0], shown, sensory=(90,), motor=40)
+        for size, shown in ((1000, stimuli), (10_000, stimuli), (1000, None))
+    )
+    in_new_process(model, small.head(40))
+    yardstick("noisy", small, "--draws", 10)
+    plain = yardstick("noisy", small, "--draws", 400)
+    first, *later = in_new_process(model, small, large, continuous)
+    show("Hidden measurements", [beside("1,000 trials, first fit", 50, first, plain)])
+    show(
+        "Later fits",
+        [
+            {"case": case, **row}
+            for case, row in zip(("10,000 trials", "1,000 continuous stimuli"), later, strict=True)
+        ],
+    )
+
+
 if __name__ == "__main__":
-    run_parts([coin, cold, variants, group])
+    run_parts([coin, cold, variants, group, hidden])

@@ -113,17 +113,23 @@ def unusual_subjects(
 
     newcomer, codes = from_population(fit.groups["new_subject"]["prior"]), subject.codes(fit.trials)
     met = condition.codes(fit.trials) if condition else None
-    rows = []
+    own, typical = [], []
     for code in range(len(subject.levels)):
-        own, typical = (
-            from_population(fit.posterior["prior"].isel(subject=code, drop=True)),
-            newcomer,
-        )
+        pair = from_population(fit.posterior["prior"].isel(subject=code, drop=True)), newcomer
         if met is not None:  # a subject is judged in the conditions that they met
             seen = {CONDITION: np.unique(met[codes == code])}
-            own, typical = own.isel(seen).mean(CONDITION), typical.isel(seen).mean(CONDITION)
-        rows.append(interval(own, level).assign(p_value=(typical >= own).mean(SAMPLE_DIMS)))
-    frame = as_frame(xr.concat(rows, pd.Index(subject.levels, name=SUBJECT))).rename(
-        columns={"mean": "distance"}
+            pair = pair[0].isel(seen).mean(CONDITION), newcomer.isel(seen).mean(CONDITION)
+        own.append(pair[0])
+        typical.append(pair[1])
+    distances, typical_distances = (
+        xr.concat(each, pd.Index(subject.levels, name=SUBJECT)) for each in (own, typical)
     )
+    # An odd subject widens the population and could hide in it, so take out their share.
+    # Posterior means measure it, as they hold only what the data show.
+    apart = abs(fit.posterior["prior"].mean(SAMPLE_DIMS) - population.mean(SAMPLE_DIMS)) * widths
+    squared = apart.sum([dim for dim in apart.dims if dim != SUBJECT]) ** 2
+    share = squared / squared.sum()
+    without = typical_distances * np.sqrt((1 - share) / (1 - 1 / len(own)))
+    table = interval(distances, level).assign(p_value=(without >= distances).mean(SAMPLE_DIMS))
+    frame = as_frame(table).rename(columns={"mean": "distance"})
     return frame.assign(flagged=holm(frame["p_value"].to_numpy(), false_alarms))

@@ -21,7 +21,7 @@ def loo(fit: Result) -> Any:
     good_k = chunks[0]["good_k"]
     return ELPDDataLOO(
         elpd=float(elpd.sum()),
-        se=float(np.sqrt(elpd.size * elpd.var())),
+        se=float(np.sqrt(elpd.size * elpd.var(ddof=1))),
         p=float(sum(chunk["p"] for chunk in chunks)),
         n_samples=chunks[0]["n_samples"],
         n_data_points=elpd.size,

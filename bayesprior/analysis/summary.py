@@ -37,7 +37,8 @@ def interval(draws: xr.DataArray, level: float = LEVEL) -> xr.Dataset:
 def as_frame(summary: xr.Dataset) -> pd.DataFrame:
     """A row for each combination of levels, or the one row where there are none."""
     summary = summary.reset_coords(drop=True)
-    return (summary if summary.dims else summary.expand_dims("row")).to_dataframe()
+    summary = summary if summary.dims else summary.expand_dims("row")
+    return summary.to_dataframe(summary[next(iter(summary))].dims)
 
 
 def moments(density: xr.DataArray, axis: Axis) -> xr.Dataset:

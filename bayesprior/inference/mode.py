@@ -10,6 +10,7 @@ from bayesprior.inference.native import NativeDensity
 from bayesprior.inference.whitening import Curvature, Whitening
 
 ROUNDS = 6
+ROUNDING = 0.4  # of kinks in the noise, in its SDs
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ def find_mode(whitening: Whitening) -> Mode:
     density, hyper = whitening.compile(), whitening.layout.hyper
     point = np.zeros(whitening.layout.size)
     curvature = whitening.flat(point)
+    density = density.with_leading([*curvature.arrays, np.array(ROUNDING)])
     for attempt in range(ROUNDS):
         # Hyperparameters wait for a first curvature, and then move only as far as it holds.
         start = point
@@ -38,7 +40,7 @@ def find_mode(whitening: Whitening) -> Mode:
         curvature, point = whitening.measure(density, whitening.plain(point, curvature))
         if attempt and moved < 0.1:
             break
-    return Mode(density.with_leading(curvature.arrays), curvature, point)
+    return Mode(density.with_leading([*curvature.arrays, np.array(0.0)]), curvature, point)
 
 
 def _climb(density: NativeDensity, start: Array, hyper: int, leeway: float) -> Array:

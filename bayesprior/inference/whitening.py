@@ -16,7 +16,7 @@ import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
 
 from bayesprior.design import SUBJECT
-from bayesprior.graphs import Array, Tensor, data, numpy_function
+from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, numpy_function
 from bayesprior.inference.native import NativeDensity, compile_density
 from bayesprior.model.build import Built
 from bayesprior.model.latents import Coefficients
@@ -117,7 +117,10 @@ class Whitening:
         self._scales_at = numpy_function([self.point], self._log_scales)
 
     def compile(self) -> NativeDensity:
-        return compile_density(self.point, self.curvature.arrays, self.log_density)
+        """Its leading inputs are a curvature's arrays, then the rounding of kinks."""
+        rounding = pt.scalar()
+        log_density = graph_replace(self.log_density, {KINK_ROUNDING: rounding}, strict=False)
+        return compile_density(self.point, [*self.curvature.arrays, rounding], log_density)
 
     def plain(self, point: Array, curvature: Curvature) -> Array:
         """A whitened point in the model's own unconstrained variables."""
@@ -161,10 +164,10 @@ class Whitening:
         return curvature, np.concatenate([hyper, np.zeros(layout.size - layout.hyper)])
 
     def _join_log_scales(self, group: list[Coefficients], lead: int) -> Tensor:
-        pieces = []
+        pieces, by_subject = [], any(c.log_scale.ndim == len(c.shape) for c in group)
         for each in group:
             log_scale = graph_replace(each.log_scale, self.values, strict=False)
-            rows = each.shape[:lead] if log_scale.ndim == len(each.shape) else ()
+            rows = each.shape[:lead] if by_subject else ()
             spread = log_scale + data(np.zeros((*rows, *each.shape[lead:])))
             pieces.append(spread.reshape((data(rows[0]), -1)) if rows else spread.ravel())
         return pt.concatenate(pieces, axis=-1)

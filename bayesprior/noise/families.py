@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.graphs import Array, Tensor
+from bayesprior.graphs import KINK_ROUNDING, Array, Tensor
 from bayesprior.parts import Choice, part
 
 _LOG_ROOT_2PI = np.log(2 * np.pi) / 2
@@ -46,7 +46,7 @@ class Laplace(Family):
     kind = "laplace"
 
     def log_density(self, z: Tensor) -> Tensor:
-        return -np.sqrt(2) * pt.abs(z) - np.log(2) / 2
+        return -pt.sqrt(2 * (z**2 + KINK_ROUNDING**2) + 1e-30) - np.log(2) / 2
 
     def log_cdf(self, z: Tensor) -> Tensor:
         log_tail = -np.sqrt(2) * pt.abs(z) - np.log(2)

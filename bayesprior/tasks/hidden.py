@@ -27,7 +27,7 @@ class HiddenTask(Task):
 
     precision: Literal["even", "free", "efficient"] = field(default="even", kw_only=True)
 
-    blobs: ClassVar[Blobs] = Blobs(11, 0.75)
+    blobs: ClassVar[Blobs] = Blobs(13, 0.6)
 
     @abstractmethod
     def stimuli(self, trials: pd.DataFrame) -> Array:

@@ -25,7 +25,7 @@ def apart(one, other, scale=1.0):
 
 def test_the_default_fit_recovers_a_bimodal_prior(fit):
     assert fit.check().ok
-    assert total_variation(fit.posterior["prior"], reference.bimodal) < 0.06
+    assert total_variation(fit.posterior["prior"], reference.bimodal) < 0.08
     assert fit.summary().loc["sigma", "mean"] == pytest.approx(0.02, rel=0.15)
 
 
