@@ -106,30 +106,37 @@ def unusual_subjects(
     population, widths = fit.posterior["population_prior"], _widths(fit)
     subject, condition = fit.design.factor(SUBJECT), fit.design.factor(CONDITION)
     assert subject is not None
-
-    def from_population(prior: xr.DataArray) -> xr.DataArray:
-        apart = (abs(prior - population) * widths).sum("theta") / 2
-        return apart.mean([dim for dim in apart.dims[2:] if dim != CONDITION])
-
-    newcomer, codes = from_population(fit.groups["new_subject"]["prior"]), subject.codes(fit.trials)
-    met = condition.codes(fit.trials) if condition else None
-    own, typical = [], []
+    codes, met = subject.codes(fit.trials), condition.codes(fit.trials) if condition else None
+    newcomer, rows = _log_ratio(fit.groups["new_subject"]["prior"], population), []
+    typical = _size(newcomer, population * widths)
     for code in range(len(subject.levels)):
-        pair = from_population(fit.posterior["prior"].isel(subject=code, drop=True)), newcomer
+        own = fit.posterior["prior"].isel(subject=code, drop=True)
+        ratio, mass = _log_ratio(own, population), population * widths
+        row = xr.Dataset(
+            {
+                "distance": (abs(own - population) * widths).sum("theta") / 2,
+                "own": _size(ratio, mass),
+                "typical": typical,
+                "shown": _size(ratio.mean(SAMPLE_DIMS), mass.mean(SAMPLE_DIMS)),
+            }
+        )
         if met is not None:  # a subject is judged in the conditions that they met
-            seen = {CONDITION: np.unique(met[codes == code])}
-            pair = pair[0].isel(seen).mean(CONDITION), newcomer.isel(seen).mean(CONDITION)
-        own.append(pair[0])
-        typical.append(pair[1])
-    distances, typical_distances = (
-        xr.concat(each, pd.Index(subject.levels, name=SUBJECT)) for each in (own, typical)
-    )
-    # An odd subject widens the population and could hide in it, so take out their share.
-    # Posterior means measure it, as they hold only what the data show.
-    apart = abs(fit.posterior["prior"].mean(SAMPLE_DIMS) - population.mean(SAMPLE_DIMS)) * widths
-    squared = apart.sum([dim for dim in apart.dims if dim != SUBJECT]) ** 2
-    share = squared / squared.sum()
-    without = typical_distances * np.sqrt((1 - share) / (1 - 1 / len(own)))
-    table = interval(distances, level).assign(p_value=(without >= distances).mean(SAMPLE_DIMS))
-    frame = as_frame(table).rename(columns={"mean": "distance"})
+            row = row.isel(condition=np.unique(met[codes == code]))
+        rows.append(row.mean([dim for dim in row.dims if dim not in SAMPLE_DIMS]))
+    draws = xr.concat(rows, pd.Index(subject.levels, name=SUBJECT))
+    # An odd subject widens the population and could hide in it, so take out their share of what
+    # the data show.
+    share = draws["shown"] / (draws["shown"].sum() + 1e-300)
+    others = draws["typical"] * (1 - share) / (1 - 1 / len(rows))
+    table = interval(draws["distance"], level).rename(mean="distance")
+    frame = as_frame(table.assign(p_value=(others >= draws["own"]).mean(SAMPLE_DIMS)))
     return frame.assign(flagged=holm(frame["p_value"].to_numpy(), false_alarms))
+
+
+def _log_ratio(prior: xr.DataArray, population: xr.DataArray) -> xr.DataArray:
+    return xr.apply_ufunc(np.log, (prior + 1e-30) / (population + 1e-30))
+
+
+def _size(log_ratio: xr.DataArray, mass: xr.DataArray) -> xr.DataArray:
+    """Its variance under the population's prior. Unlike total variation, this has no ceiling."""
+    return (log_ratio**2 * mass).sum("theta") - (log_ratio * mass).sum("theta") ** 2

@@ -1,0 +1,120 @@
+"""Perceptual tasks on simulated and published data: python -m benchmarks.perception [part ...]"""
+
+import time
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import bayesprior as bp
+from benchmarks.measure import peak_gb, run_parts, show
+from tests import reference
+from tests.reference import perceive, total_variation
+
+# Moments and slopes need far fewer draws than the defaults, which are for whole densities.
+QUICK = {"draws": 250, "tune": 200, "chains": 2, "retries": 0, "target_accept": 0.85}
+WEBER_MOTOR = bp.Noise(scaling="weber")
+
+
+def fitted(model, trials, **options):
+    start = time.perf_counter()
+    fit = model.fit(trials, seed=1, **options)
+    seconds, steps = time.perf_counter() - start, float(fit.trace.sample_stats["n_steps"].mean())
+    print(f"{seconds:.0f} s, {steps:.0f} steps a draw, attempt {fit.sampling.attempts}, {peak_gb():.1f} GB:", fit.sampling.convergence.figures, flush=True)
+    return fit
+
+
+def with_data(name):
+    def decorate(part):
+        def run():
+            if (reference.DATA / name).exists():
+                part(bp.read_trials(reference.DATA / name))
+            else:
+                print(f"Skipped: {reference.DATA / name} is missing. Set BAYESPRIOR_DATA.")
+
+        run.__name__ = part.__name__
+        return run
+
+    return decorate
+
+
+def rows_of(fit, pattern):
+    return fit.summary().filter(regex=pattern, axis=0)[["mean", "lower", "upper"]].reset_index()
+
+
+def simulated():
+    """The tasks and settings that the tests leave out, on subjects simulated by brute force."""
+    rng, skewed = np.random.default_rng(1), reference.SKEWED_DURATIONS.pdf
+    trials = pd.DataFrame({"stimulus": rng.choice(np.linspace(500, 1200, 8), 3000), "w": rng.choice([0.06, 0.18], 3000)})
+    seen = perceive(trials.stimulus, trials.w, skewed, rng, theta=reference.DURATIONS, encode=np.log)
+    task = bp.tasks.Classification(scaling="weber", noise_by="w", boundaries=(720, 850, 1000))
+    fit = fitted(bp.Model(task), trials.assign(response=np.searchsorted(task.boundaries, seen)), **QUICK)
+    show("Classification: prior mean 835 and SD 127", rows_of(fit, "sensory_sigma.[0-9]|prior_(mean|sd)"))
+
+    trials["sd"] = rng.choice([40, 80, 140, 220], 3000)
+    seen = perceive(trials.stimulus, trials.sd, skewed, rng, theta=reference.DURATIONS, exponent=1)
+    model = bp.Model(bp.tasks.Magnitude(noise_by="sd"), bp.observers.Bayesian(loss="power"))
+    fit = fitted(model, trials.assign(response=seen + 15 * rng.normal(size=3000)), **QUICK)
+    show("Power loss with exponent 1", rows_of(fit, "exponent|sensory_sigma.[0-9]|prior_(mean|sd)"))
+    print(fit.check())
+
+    def cardinal(theta):
+        return 1 + 0.6 * np.cos(np.deg2rad(4 * theta))
+
+    def encode(theta):
+        return theta + np.rad2deg(0.15 * np.sin(np.deg2rad(4 * theta)))
+
+    trials = pd.DataFrame({"stimulus": rng.integers(0, 18, 3000) * 10.0, "sd": rng.choice([6, 14], 3000)})
+    for precision, prior in (("efficient", cardinal), ("free", np.ones_like), ("even", np.ones_like)):
+        seen = perceive(trials.stimulus, trials.sd, prior, rng, theta=np.arange(720) / 4, encode=encode, period=180)
+        model = bp.Model(bp.tasks.Circular(period=180, noise_by="sd", precision=precision))
+        fit = fitted(model, trials.assign(response=seen + 2 * rng.normal(size=3000)), **QUICK)
+        error = total_variation(fit.posterior["prior"], prior)
+        show(f"Uneven precision fitted as {precision}: prior's error {error:.3f}", rows_of(fit, "sensory_sigma.[0-9]"))
+
+
+@with_data("acerbi2012.csv")
+def acerbi(trials):
+    trials = trials.query("is_test == 1").dropna(subset="stimulus_ms")
+    task = bp.tasks.Magnitude("stimulus_ms", "weber")
+    model = bp.Model(task, noise=WEBER_MOTOR, response="response_ms", subject="subject")
+    for experiment in ("3", "4", "5a", "5b"):
+        fit = fitted(model, trials[trials["experiment"] == experiment], **QUICK)
+        show(f"Experiment {experiment}", rows_of(fit, "^population_(prior_(mean|sd|skew)|s)"))
+
+
+@with_data("laquitaine2018.csv")
+def laquitaine(trials):
+    task = bp.tasks.Circular("stimulus_deg", 360, noise_by="coherence")
+    model = bp.Model(task, response="response_deg", condition="prior_sd_deg")
+    for subject, own in trials.groupby("subject"):
+        show(f"Subject {subject}", rows_of(fitted(model, own, **QUICK), "^prior_(mean|sd)\\["))
+
+
+@with_data("stocker2006_speed.csv")
+def stocker(trials):
+    rows = []
+    for subject, own in trials.query("test_speed > 0").groupby("subject"):
+        prior = fitted(bp.Model.read("speed"), own, **QUICK).posterior["prior"]
+        prior = prior.sel(theta=slice(own.ref_speed.min(), own.ref_speed.max()))
+        slope = np.polyfit(np.log(prior["theta"]), np.log(prior.stack(sample=["chain", "draw"])), 1)[0]
+        rows.append({"subject": subject, "slope": slope.mean(), **dict(zip(("lower", "upper"), stats.quantile(slope, [0.05, 0.95]), strict=True))})
+    show("Log-log slope of the prior over the reference speeds", rows)
+
+
+@with_data("wu2025_duration.csv")
+def wu(trials):
+    model = bp.Model(bp.tasks.Magnitude("stimulus_s", "weber"), response="response_s", subject="subject")
+    fit = fitted(model, trials)
+    show("Wu's population", rows_of(fit, "^population"))
+    print(fit.check())
+
+
+@with_data("xiang2021_numerosity.csv")
+def xiang(trials):
+    fit = fitted(bp.Model(bp.tasks.Magnitude(scaling="weber"), subject="subject"), trials)
+    show("Xiang's population", rows_of(fit, "^population"))
+
+
+if __name__ == "__main__":
+    run_parts([simulated, acerbi, laquitaine, stocker, wu, xiang])
