@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytensor.tensor as pt
+from scipy.linalg import orth
 
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
@@ -58,8 +59,13 @@ class RecordedBeliefs(Beliefs):
         cell, stimuli = self.prior.index[self.trial], len(self.log_likelihood)
         if (cell.max() + 1) * stimuli > MATMUL_ADVANTAGE * len(cell):
             return super().totals(functions)
-        pair = data(cell * stimuli + self.stimulus)
-        return [(self.prior.values @ data(each.T)).ravel()[pair] for each in weighted]
+        pair, prior = data(cell * stimuli + self.stimulus), self.prior.values
+        if self.prior.unknown.has_heavy_tails:
+            # Likelihoods are smooth, so they span far fewer dimensions than there are cells. The
+            # shortcut is exact to rounding, which only a prior with very thin tails would notice.
+            span = orth(weighted.reshape(-1, self.axis.cells).T, rcond=1e-15)
+            prior, weighted = prior @ data(span), weighted @ span
+        return [(prior @ data(each.T)).ravel()[pair] for each in weighted]
 
 
 def scale_rows(log_likelihood: Array) -> Array:

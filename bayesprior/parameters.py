@@ -37,6 +37,7 @@ class Unknown(ABC):
     by: str | None = None  # a column with one value for each of its levels
     varies_over: tuple[str, ...] = (SUBJECT, CONDITION)
     on_grid = False  # whether the value is a mass for each cell of the axis
+    has_heavy_tails = False  # whether that mass stays within about 10 orders of its peak
 
     def typical(self) -> Tensor:
         """The coefficients about which the hyperprior is centred."""

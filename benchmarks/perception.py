@@ -20,7 +20,12 @@ def fitted(model, trials, **options):
     start = time.perf_counter()
     fit = model.fit(trials, seed=1, **options)
     seconds, steps = time.perf_counter() - start, float(fit.trace.sample_stats["n_steps"].mean())
-    print(f"{seconds:.0f} s, {steps:.0f} steps a draw, attempt {fit.sampling.attempts}, {peak_gb():.1f} GB:", fit.sampling.convergence.figures, flush=True)
+    print(
+        f"{seconds:.0f} s, {steps:.0f} steps a draw, attempt {fit.sampling.attempts}, "
+        f"{peak_gb():.1f} GB:",
+        fit.sampling.convergence.figures,
+        flush=True,
+    )
     return fit
 
 
@@ -45,11 +50,23 @@ def rows_of(fit, pattern):
 def simulated():
     """The tasks and settings that the tests leave out, on subjects simulated by brute force."""
     rng, skewed = np.random.default_rng(1), reference.SKEWED_DURATIONS.pdf
-    trials = pd.DataFrame({"stimulus": rng.choice(np.linspace(500, 1200, 8), 3000), "w": rng.choice([0.06, 0.18], 3000)})
-    seen = perceive(trials.stimulus, trials.w, skewed, rng, theta=reference.DURATIONS, encode=np.log)
+    trials = pd.DataFrame(
+        {
+            "stimulus": rng.choice(np.linspace(500, 1200, 8), 3000),
+            "w": rng.choice([0.06, 0.18], 3000),
+        }
+    )
+    seen = perceive(
+        trials.stimulus, trials.w, skewed, rng, theta=reference.DURATIONS, encode=np.log
+    )
     task = bp.tasks.Classification(scaling="weber", noise_by="w", boundaries=(720, 850, 1000))
-    fit = fitted(bp.Model(task), trials.assign(response=np.searchsorted(task.boundaries, seen)), **QUICK)
-    show("Classification: prior mean 835 and SD 127", rows_of(fit, "sensory_sigma.[0-9]|prior_(mean|sd)"))
+    fit = fitted(
+        bp.Model(task), trials.assign(response=np.searchsorted(task.boundaries, seen)), **QUICK
+    )
+    show(
+        "Classification: prior mean 835 and SD 127",
+        rows_of(fit, "sensory_sigma.[0-9]|prior_(mean|sd)"),
+    )
 
     trials["sd"] = rng.choice([40, 80, 140, 220], 3000)
     seen = perceive(trials.stimulus, trials.sd, skewed, rng, theta=reference.DURATIONS, exponent=1)
@@ -64,13 +81,30 @@ def simulated():
     def encode(theta):
         return theta + np.rad2deg(0.15 * np.sin(np.deg2rad(4 * theta)))
 
-    trials = pd.DataFrame({"stimulus": rng.integers(0, 18, 3000) * 10.0, "sd": rng.choice([6, 14], 3000)})
-    for precision, prior in (("efficient", cardinal), ("free", np.ones_like), ("even", np.ones_like)):
-        seen = perceive(trials.stimulus, trials.sd, prior, rng, theta=np.arange(720) / 4, encode=encode, period=180)
+    trials = pd.DataFrame(
+        {"stimulus": rng.integers(0, 18, 3000) * 10.0, "sd": rng.choice([6, 14], 3000)}
+    )
+    for precision, prior in (
+        ("efficient", cardinal),
+        ("free", np.ones_like),
+        ("even", np.ones_like),
+    ):
+        seen = perceive(
+            trials.stimulus,
+            trials.sd,
+            prior,
+            rng,
+            theta=np.arange(720) / 4,
+            encode=encode,
+            period=180,
+        )
         model = bp.Model(bp.tasks.Circular(period=180, noise_by="sd", precision=precision))
         fit = fitted(model, trials.assign(response=seen + 2 * rng.normal(size=3000)), **QUICK)
         error = total_variation(fit.posterior["prior"], prior)
-        show(f"Uneven precision fitted as {precision}: prior's error {error:.3f}", rows_of(fit, "sensory_sigma.[0-9]"))
+        show(
+            f"Uneven precision fitted as {precision}: prior's error {error:.3f}",
+            rows_of(fit, "sensory_sigma.[0-9]"),
+        )
 
 
 @with_data("acerbi2012.csv")
@@ -97,14 +131,24 @@ def stocker(trials):
     for subject, own in trials.query("test_speed > 0").groupby("subject"):
         prior = fitted(bp.Model.read("speed"), own, **QUICK).posterior["prior"]
         prior = prior.sel(theta=slice(own.ref_speed.min(), own.ref_speed.max()))
-        slope = np.polyfit(np.log(prior["theta"]), np.log(prior.stack(sample=["chain", "draw"])), 1)[0]
-        rows.append({"subject": subject, "slope": slope.mean(), **dict(zip(("lower", "upper"), stats.quantile(slope, [0.05, 0.95]), strict=True))})
+        slope = np.polyfit(
+            np.log(prior["theta"]), np.log(prior.stack(sample=["chain", "draw"])), 1
+        )[0]
+        rows.append(
+            {
+                "subject": subject,
+                "slope": slope.mean(),
+                **dict(zip(("lower", "upper"), stats.quantile(slope, [0.05, 0.95]), strict=True)),
+            }
+        )
     show("Log-log slope of the prior over the reference speeds", rows)
 
 
 @with_data("wu2025_duration.csv")
 def wu(trials):
-    model = bp.Model(bp.tasks.Magnitude("stimulus_s", "weber"), response="response_s", subject="subject")
+    model = bp.Model(
+        bp.tasks.Magnitude("stimulus_s", "weber"), response="response_s", subject="subject"
+    )
     fit = fitted(model, trials)
     show("Wu's population", rows_of(fit, "^population"))
     print(fit.check())

@@ -63,7 +63,9 @@ def combinations():
         ["gp", "dirichlet", "parametric", truth], losses, ["gaussian", "laplace", "logistic"]
     ):
         trials = reference.coin_trials(seed=len(rows), prior=truth.pdf, loss=loss, noise=noise)
-        fit = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise).fit(trials, seed=1)
+        fit = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise).fit(
+            trials, seed=1, draws=500
+        )
         rows.append(
             {
                 "prior": "fixed" if prior is truth else prior,

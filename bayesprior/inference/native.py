@@ -8,7 +8,7 @@ one, skips differentiating, rewriting and compiling alike.
 import ctypes
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch import numba_funcify
 
 from bayesprior.graphs import Array, Tensor, evaluate
+from bayesprior.inference.vector_exp import with_vector_exp
 
 _DOUBLES = types.CPointer(types.double)
 _SIGNATURE = types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, types.voidptr)
@@ -55,13 +56,11 @@ class NativeDensity:
     function: Any  # a numba.cfunc
     arrays: tuple[Array, ...]
 
-    def __post_init__(self) -> None:
-        entries = [n for array in self.arrays for n in (array.ctypes.data, *array.shape)]
-        object.__setattr__(self, "table", np.array(entries, dtype=np.int64))
-
-    @property
+    @cached_property
     def addresses(self) -> Array:
-        return self.table  # type: ignore[attr-defined]
+        """Each array's address, then its shape."""
+        entries = [n for array in self.arrays for n in (array.ctypes.data, *array.shape)]
+        return np.array(entries, dtype=np.int64)
 
     def with_leading(self, arrays: list[Array]) -> "NativeDensity":
         """The same density with other values for the inputs that were named when compiling."""
@@ -129,7 +128,8 @@ def _fingerprint(arguments: list[Tensor], output: Tensor) -> str:
 @cache
 def _toolchain() -> bytes:
     versions = [version(name) for name in ("pytensor", "pymc", "numba", "numpy", "scipy")]
-    return repr(versions).encode() + Path(__file__).read_bytes()
+    sources = (Path(__file__), Path(__file__).with_name("vector_exp.py"))
+    return repr(versions).encode() + b"".join(path.read_bytes() for path in sources)
 
 
 def _compile(arguments: list[Tensor], log_density: Tensor, key: str) -> Any:
@@ -140,7 +140,7 @@ def _compile(arguments: list[Tensor], log_density: Tensor, key: str) -> Any:
         rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
         value = rewrite_graph(log_density, include=rewrites)
         outputs = [value, pt.grad(value, arguments[0])]
-        mode = get_mode("NUMBA").excluding("BlasOpt")
+        mode = with_vector_exp(get_mode("NUMBA"))
         function = pytensor.function(arguments, outputs, mode=mode, on_unused_input="ignore")
         return numba_funcify(function.maker.fgraph).py_func
 

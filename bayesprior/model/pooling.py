@@ -97,8 +97,8 @@ class Pooled:
     def at(self, levels: dict[str, Array]) -> Tensor:
         """The value in each combination of levels. Without subjects, it is the population's."""
         terms = [term for term in self.terms if SUBJECT in levels or not term.per_subject]
-        coefficients = sum(term.at(levels) for term in terms)
-        if levels and coefficients.ndim == 1:  # type: ignore[union-attr]
+        coefficients: Tensor = sum(term.at(levels) for term in terms)
+        if levels and coefficients.ndim == 1:
             coefficients = coefficients + data(np.zeros(len(next(iter(levels.values())))))[:, None]
         return self.unknown.value(coefficients)
 

@@ -65,6 +65,7 @@ class _Process(GridPrior):
     base: Array
     size: int
     name: str
+    has_heavy_tails = True
 
     def population(self, latents: Latents) -> Tensor:
         settings, of = self.settings, "" if self.name == "prior" else f"{self.name}_"

@@ -63,10 +63,18 @@ class _TableBeliefs(Beliefs):
     prior: Tensor  # [units] × 1 × cells
 
     def mass(self) -> Tensor:
-        return self._as_rows(pt.exp(self.log_likelihood) * self.prior)
+        return self._as_rows(self._mass())
 
     def log_mass(self) -> Tensor:
         return self._as_rows(self.log_likelihood + pt.log(self.prior + 1e-300))
+
+    def totals(self, functions: Array) -> list[Tensor]:
+        mass = self._mass()  # the sums fuse with it, so it is never stored
+        return [(mass * data(function)).sum(axis=-1).ravel() for function in functions]
+
+    def _mass(self) -> Tensor:
+        # The floor gives an estimate even to a measurement that a fixed prior rules out.
+        return pt.exp(self.log_likelihood) * self.prior + 1e-250
 
     def _as_rows(self, table: Tensor) -> Tensor:
         return table.reshape((-1, data(self.axis.cells)))
@@ -101,8 +109,7 @@ class Measurements(Evidence):
         else:
             log_likelihood = (x - centre) ** 2 * (-0.5 * sd**-2)
         prior = self.prior.at(self.unit_trial)[..., None, :]
-        # The floor keeps clear of subnormal numbers, which are many times slower.
-        return _TableBeliefs(self.axis, pt.maximum(log_likelihood, -300), prior)
+        return _TableBeliefs(self.axis, log_likelihood, prior)
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         shown, which = distinct(self.unit, self.stimulus)

@@ -41,7 +41,9 @@ def test_the_default_fit_recovers_a_bimodal_prior(fit):
 def test_each_prior_loss_and_noise_recovers_a_subject(prior, loss, noise):
     """benchmarks/recovery.py runs every combination."""
     trials = coin_trials(prior=SKEWED.pdf, loss=loss, noise=noise)
-    fit = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise).fit(trials, seed=1)
+    fit = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise).fit(
+        trials, seed=1, draws=500
+    )
     assert fit.check().converged
     assert total_variation(fit.posterior["prior"], SKEWED.pdf) < 0.08
     assert float(fit.posterior["sigma"].mean()) == pytest.approx(0.02, rel=0.2)

@@ -1,15 +1,20 @@
-"""The sampler's density is the built model's, exactly. These also guard what `native` borrows
-from nutpie and PyTensor."""
+"""The sampler's density is the built model's, exactly.
+
+These also guard what the package borrows from nutpie and PyTensor.
+"""
 
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
 from bayesprior.inference.mode import find_mode
+from bayesprior.inference.vector_exp import vector_exp
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Observations, build
 from tests import reference
@@ -66,3 +71,14 @@ def test_a_new_process_finds_the_function_on_disk(fit):
         "print(found.function.cache_hits)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "1"
+
+
+@given(st.floats(-600, 709))
+@settings(max_examples=500)
+def test_the_vector_exponential_is_the_exponential(x):
+    assert vector_exp(x) == pytest.approx(np.exp(x), rel=1e-13, abs=0)
+
+
+def test_the_vector_exponential_at_its_ends():
+    assert (vector_exp(-np.inf), vector_exp(-800.0), vector_exp(800.0)) == (0, 0, np.inf)
+    assert np.isnan(vector_exp(np.nan))
