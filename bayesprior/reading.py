@@ -1,5 +1,6 @@
 """Reading a table of trials from a file."""
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,8 @@ from bayesprior.files import PathLike
 MAX_BYTES = 1 << 30
 
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left open, a short UTF-8 file can pass for Korean
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "undefined"]
 
 
@@ -49,14 +52,14 @@ def _spreadsheet_cells(path: Path) -> pd.DataFrame:
 
 
 def _text_cells(path: Path) -> pd.DataFrame:
-    text = charset_normalizer.from_path(path).best()
+    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
     if text is None:
         raise InputError(f"{path} is not text. Save the trials as CSV, .xlsx or .parquet.")
     with TemporaryDirectory() as folder, duckdb.connect() as database:
         plain = Path(folder) / "trials.csv"
-        plain.write_text("\n".join(str(text).splitlines()), encoding="utf-8")
+        plain.write_text(re.sub("\r\n?", "\n", str(text)), encoding="utf-8")
         return database.read_csv(
-            plain, header=False, all_varchar=True, null_padding=True, comment=""
+            plain, header=False, all_varchar=True, null_padding=True, comment="", parallel=False
         ).df()
 
 
@@ -74,14 +77,27 @@ def _as_table(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     header = int((names_in_row > names_in_row.max() / 2).argmax())
     names = [name or f"column_{place + 1}" for place, name in enumerate(cells.iloc[header])]
     body = cells.iloc[header + 1 :].reset_index(drop=True)
+    if any(body[each].str.fullmatch(r"[-+]?\d+,\d+").any() for each in body):
+        _refuse_thousands_points(body.set_axis(names, axis=1), path)
     return pd.concat([_typed(body[each]) for each in body], axis=1).set_axis(names, axis=1)
+
+
+def _refuse_thousands_points(body: pd.DataFrame, path: Path) -> None:
+    """In a file with decimal commas, 1.200 may be twelve hundred."""
+    for name, text in body.items():
+        pointed = text[text.str.contains(".", regex=False)]
+        if len(pointed) and pointed.str.fullmatch(_THOUSANDS).all():
+            raise InputError(
+                f"{path} has commas in its numbers, so {pointed.iloc[0]} in column {name!r} could "
+                "mark decimals or thousands. Save it with no thousands separator."
+            )
 
 
 def _typed(text: pd.Series) -> pd.Series:
     """Numbers if every cell plainly is one. The label 007 and an ambiguous 1,234 stay text."""
     present = text.mask(text.isin(_MISSING))
     with_comma = present[present.str.contains(",", regex=False, na=False)]
-    ambiguous = len(with_comma) and with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+").all()
+    ambiguous = len(with_comma) and with_comma.str.fullmatch(_THOUSANDS).all()
     if not ambiguous and not present.str.match(r"0\d", na=False).any():
         plain = present.str.replace(",", ".").str.replace("−", "-")
         numbers = pd.to_numeric(plain, errors="coerce")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayesprior as bp
+from bayesprior.graphs import NUMPY_MODE
 from tests import reference
 
 FLIPS = pd.DataFrame([(n, k) for n in (0, 1, 4, 10, 40) for k in range(n + 1)], columns=["n", "k"])
@@ -98,3 +99,20 @@ def test_a_custom_likelihood_matches_its_conjugate():
     design = pd.DataFrame({"wait": np.linspace(0.1, 3, 9)})
     found = estimates(bp.tasks.Custom(waiting, grid=(0, 15)), design, stats.gamma(4, scale=0.5))
     np.testing.assert_allclose(found, 5 / (2 + design.wait), rtol=2e-3)
+
+
+def test_rare_events_in_a_narrow_window():
+    design = pd.DataFrame({"n": 5000, "k": np.arange(0, 40, 4)})
+    found = estimates(bp.tasks.Binomial(grid=(0, 0.01)), design, stats.beta(3, 800))
+    np.testing.assert_allclose(found, (design.k + 3) / 5803, rtol=2e-3)
+
+
+def test_a_custom_likelihood_sees_unanswered_trials():
+    def so_far(trials, theta):
+        return stats.binom.logpmf(trials[["flip"]].cumsum(), trials[["n"]], theta)
+
+    trials = pd.DataFrame({"flip": [1, 1, 1], "n": [1, 2, 3], "response": [0.6, np.nan, 0.7]})
+    model = bp.Model(bp.tasks.Custom(so_far, grid=(0, 1)))
+    responses, scope = model.forward(model.design(trials), trials, np.array([0, 2]))
+    found = responses.mean().eval({scope.slots["prior"].values: np.ones(100)}, mode=NUMPY_MODE)
+    np.testing.assert_allclose(found, [2 / 3, 4 / 5], atol=1e-3)

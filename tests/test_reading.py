@@ -77,3 +77,13 @@ def test_no_trials(tmp_path, content):
 )
 def test_real_exports(real_data, name, column, value, rows):
     assert (bp.read_trials(real_data(f"exports/{name}"))[column] == value).sum() == rows
+
+
+@pytest.mark.parametrize("label", ["Reë Débâ-Boçdögä", "Vosu ✅", "山田", "two\nlines"])
+def test_short_utf8_files_keep_their_text(tmp_path, label):
+    assert read(tmp_path, f'who,n\n"{label}",3\nBob,4\n')["who"][0] == label
+
+
+def test_points_among_decimal_commas_are_not_guessed(tmp_path):
+    with pytest.raises(bp.InputError, match=r"1.200 in column 'ms'"):
+        read(tmp_path, "ms;response\n1.200;0,5\n900;0,25\n")

@@ -67,6 +67,11 @@ def _misfit(fit: Result) -> Iterator[str]:
     response, estimate = fit.responses[kept], scored["estimate"].to_numpy()[kept]
     if len(response) > 1 and np.ptp(response) == 0:
         yield f"The responses are all {response[0]:g}. They show no use of the evidence."
+    elif len(response) >= 20 and np.ptp(axis.gathered(response)) < axis.span / 30:
+        yield (
+            f"The responses cover a tiny part of the window, {axis.low:.4g} to {axis.high:.4g}. "
+            "Check their units. If the stimuli are as close together, narrow it: grid=(low, high)."
+        )
     elif len(response) >= 20 and np.var(axis.wrap(response - estimate)) > 0.95 * np.var(
         axis.gathered(response)
     ):
@@ -120,4 +125,7 @@ def _notes(fit: Result) -> Iterator[str]:
         yield f"{flagged:,} of {len(fit.answered):,} responses are flagged as outliers."
     if len(fit.answered) < 20:
         yield "With so few responses, the prior shown is mostly the hyperprior."
+    floor = fit.model.noise.sigma_floor(fit.design.axis)
+    if "sigma" in fit.posterior and fit.posterior["sigma"].mean(SAMPLE_DIMS).min() < 1.3 * floor:
+        yield f"σ is at its floor of {floor:.2g}, so the true response noise may be smaller."
     yield from fit.model.task.caveats(fit.trials)

@@ -12,7 +12,6 @@ from scipy import stats
 
 from bayesprior import trials as table
 from bayesprior.analysis.outliers import outliers
-from bayesprior.design import SUBJECT
 from bayesprior.fit.result import Result
 from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks, data
 
@@ -112,9 +111,13 @@ def _uneven_noise(fit: Result, residuals: _Residuals) -> Iterator[str]:
 
 
 def _serial_dependence(fit: Result, residuals: _Residuals) -> Iterator[str]:
-    subject = fit.design.factor(SUBJECT)
+    runs = [
+        table.labels(residuals.trials, name).to_numpy()
+        for name in (fit.model.subject, fit.model.sequence)
+        if name
+    ]
     mean = pd.Series(residuals.mean)
-    previous = mean.groupby(subject.codes(residuals.trials)).shift() if subject else mean.shift()
+    previous = mean.groupby(runs).shift() if runs else mean.shift()
     paired = previous.notna()
     if paired.sum() >= LEAST_TRIALS and mean.std() > 1e-6:
         test = stats.pearsonr(mean[paired], previous[paired])

@@ -1,5 +1,6 @@
 """How errors, warnings and progress reach a terminal."""
 
+import io
 import logging
 import sys
 import warnings
@@ -16,6 +17,8 @@ def say(text: str) -> None:
 
 
 def run(command: Callable[[], Any]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has σ
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("bayesprior")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
+from bayesprior.errors import InputError
 from bayesprior.graphs import Array
 from bayesprior.inference.native import NativeDensity
 from bayesprior.inference.whitening import Curvature, Whitening
@@ -32,6 +33,11 @@ def find_mode(whitening: Whitening) -> Mode:
     point = np.zeros(whitening.layout.size)
     curvature = whitening.flat(point)
     density = density.with_leading([*curvature.arrays, np.array(ROUNDING)])
+    if not np.isfinite(density(point)[0]):
+        raise InputError(
+            "The model gives these trials no finite likelihood, even at typical parameters. Check "
+            "any fixed prior or function of your own for zeros, infinities and NaN."
+        )
     for attempt in range(ROUNDS):
         # Hyperparameters wait for a first curvature, and then move only as far as it holds.
         start = point

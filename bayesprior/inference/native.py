@@ -22,6 +22,7 @@ from numba.extending import overload
 from nutpie.compile_pymc import address_as_void_pointer
 from pytensor.compile.mode import get_mode
 from pytensor.graph.basic import Constant
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors, toposort
@@ -83,7 +84,7 @@ def compile_density(point: Tensor, inputs: list[Tensor], log_density: Tensor) ->
     holders = [pt.tensor(dtype=each.dtype, shape=each.type.shape) for each in fixed]
     log_density = clone_replace(log_density, dict(zip(fixed, holders, strict=True)))
     arguments = [point, *inputs, *holders]
-    key = _fingerprint(arguments, log_density)
+    key = _fingerprint(arguments, [log_density])
     if key not in _compiled:
         _compiled[key] = _compile(arguments, log_density, key)
     blanks = [np.zeros((0,) * each.ndim) for each in inputs]
@@ -106,11 +107,13 @@ def _fixed_inputs(varying: list[Tensor], output: Tensor) -> list[Tensor]:
     return list(found)
 
 
-def _fingerprint(arguments: list[Tensor], output: Tensor) -> str:
+def _fingerprint(arguments: list[Tensor], outputs: list[Tensor]) -> str:
     digest = hashlib.sha256(_toolchain())
     names = {variable: f"{i} {variable.type!r}" for i, variable in enumerate(arguments)}
     digest.update(repr(list(names.values())).encode())
-    for node in toposort([output]):
+    for node in toposort(outputs):
+        if isinstance(node.op, HasInnerGraph):
+            digest.update(_fingerprint(node.op.inner_inputs, node.op.inner_outputs).encode())
         settings = [getattr(node.op, name) for name in getattr(node.op, "__props__", ())]
         digest.update(f"{node.op} {[str(each) for each in settings]}".encode())
         for variable in node.inputs:

@@ -60,8 +60,8 @@ def simulate(
         raise InputError(f"This model has no parameter {name!r}. {suggest(name, slots)}")
     if truth is None:
         given = {name: value for name, value in _NEUTRAL.items() if name in slots} | dict(given)
-        drawn = slots.keys() - given.keys()
-        truth = draw_parameters(spec, design, trials, rng) if drawn else xr.Dataset()
+        missing = slots.keys() - given.keys()
+        truth = draw_parameters(spec, design, trials, rng) if missing else xr.Dataset()
     if "sensory_sigma" in given:
         _check_resolved(
             spec, design, _as_arrays(slots["sensory_sigma"], given["sensory_sigma"], design)

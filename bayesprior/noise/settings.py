@@ -64,9 +64,9 @@ class Noise:
 
     def check_suits(self, task: Task) -> None:
         if task.choices():
-            kind, usable = "A choice has no motor noise", ("lapse", "bias")
+            kind, usable = "A choice has no motor noise", ["lapse", "bias"]
         elif isinstance(task, Circular):
-            kind, usable = "An angle has no ends", ("family", "lapse", "resolution", "by", "bias")
+            kind, usable = "An angle has no ends", ["family", "lapse", "resolution", "by", "bias"]
         else:
             return
         for each in fields(self):
@@ -101,12 +101,12 @@ class Noise:
         low, high = self.bounds or task.support
         return ResponseScale(axis, float(low), float(high), self.resolution, bool(self.bounds))
 
+    def sigma_floor(self, axis: Axis) -> float:
+        return max(SIGMA_FLOOR * axis.span, SIGMA_FLOOR_IN_STEPS * (self.resolution or 0))
+
     def responses(self, estimates: Estimates, task: Task, scope: Scope) -> Responses:
         axis, centre = scope.axis, estimates.values
-        middle, floor = (
-            data(axis.middle),
-            max(SIGMA_FLOOR * axis.span, SIGMA_FLOOR_IN_STEPS * (self.resolution or 0)),
-        )
+        middle, floor = data(axis.middle), self.sigma_floor(axis)
 
         def per_trial(parameter: Parameter) -> Tensor:
             return pt.atleast_1d(scope.slot(parameter).at())[:, None]

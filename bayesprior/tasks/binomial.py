@@ -37,7 +37,13 @@ class Binomial(ColumnTask):
         return k * np.log(theta) + (n - k) * np.log1p(-theta)
 
     def extent(self, stimuli: Array, sds: float) -> Span:
-        return self.support
+        n, k = stimuli[stimuli[:, 0] > 0].T
+        if sds <= 1 or len(n) < len(stimuli):  # the window is all of θ, unless the user narrows it
+            return self.support
+        angle, sd = np.arcsin(np.sqrt(k / n)), 0.5 / np.sqrt(n)  # the same SD for every k
+        ends = np.clip([(angle - sds * sd).min(), (angle + sds * sd).max()], 0, np.pi / 2)
+        low, high = np.sin(ends) ** 2
+        return max(low, 1e-3 / n.max()) if self.grid.log else low, high
 
     def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
         if not isinstance(self.n, str):

@@ -17,10 +17,12 @@ from bayesprior.tasks.recorded import RecordedTask
 class Custom(RecordedTask):
     """`log_likelihood(trials, theta)` returns log p(what was shown | θ) as trials × θ.
 
-    It gets a DataFrame and a NumPy array. The grid's window is taken as the whole range of θ.
+    It gets the whole table, unanswered trials included, and a NumPy array.
+    The grid's window is taken as the whole range of θ.
     """
 
     kind = "custom"
+    may_read_history = True
     log_likelihood: Callable[[pd.DataFrame, Array], Array]
 
     def __post_init__(self) -> None:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,14 @@ from bayesprior.scope import Scope, Slot, distinct
 from bayesprior.tasks.base import Evidence, Task
 from bayesprior.trials import name_rows
 
-# At the finest, half a cell is well under the floor on σ, so no likelihood needs more.
-GRID_SIZES = (100, 150, 200, 300, 500, 1000)
+# At the finest, half a cell is under the floor on σ, so no likelihood needs more.
+GRID_SIZES = (100, 150, 200, 300, 500, 800)
 CELLS_PER_SD = 2
 
 
 class RecordedTask(Task):
+    may_read_history: ClassVar[bool] = False  # whether a trial's likelihood may use other rows
+
     @abstractmethod
     def rows(self, trials: pd.DataFrame, theta: Array) -> tuple[Array, Array]:
         """The distinct log-likelihoods over θ, and which of them each trial has."""
@@ -50,7 +53,11 @@ class RecordedTask(Task):
         return len(np.unique(np.floor(np.log(widths / widths.min()) / np.log(1.25))))
 
     def evidence(self, scope: Scope, prior: Slot) -> Evidence:
-        rows, stimulus = self._checked_rows(scope.current, scope.axis)
+        if self.may_read_history:
+            rows, stimulus = self._checked_rows(scope.trials, scope.axis)
+            stimulus = stimulus[scope.rows]
+        else:
+            rows, stimulus = self._checked_rows(scope.current, scope.axis)
         trial, row_of_trial = distinct(scope.cell(), stimulus)
         return _Recorded(
             RecordedBeliefs(scope.axis, rows, stimulus[trial], prior, trial), row_of_trial
