@@ -5,6 +5,7 @@ from . import priors as priors
 from . import tasks as tasks
 from .api import Fit as Fit
 from .api import Model as Model
+from .api import compare as compare
 from .api import load as load
 from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError

@@ -1,5 +1,6 @@
 """The two classes that users hold. Each method is one call into a lower layer."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -8,6 +9,10 @@ import xarray as xr
 
 from bayesprior import storage
 from bayesprior.analysis import check, contrasts, distances, loo, outliers, predict, summary
+from bayesprior.analysis.comparison import ranking
+from bayesprior.analysis.comparison.held_out import Unit
+from bayesprior.analysis.comparison.ranking import Comparison
+from bayesprior.analysis.comparison.strategies import Strategies, fit_and_compare
 from bayesprior.analysis.outliers import FALSE_ALARMS
 from bayesprior.analysis.summary import LEVEL
 from bayesprior.files import PathLike
@@ -113,6 +118,22 @@ class Model(ModelSpec):
         """
         return fitting.fit(Fit, self, trials, Options(**options))
 
+    def compare(
+        self,
+        trials: pd.DataFrame,
+        strategies: Strategies = None,
+        *,
+        true_prior: Any = None,
+        by: Unit | None = None,
+        **options: Any,
+    ) -> Comparison:
+        """Fit rival observers with this model's task, noise and pooling, and compare them.
+
+        strategies: names, or a dict of observers by name. By default, the task's standard set.
+        true_prior: the experiment's own distribution, which adds the ideal observer to that set.
+        """
+        return fit_and_compare(Fit, self, trials, strategies, true_prior, by, options)
+
     def build(self, trials: pd.DataFrame) -> pm.Model:
         """The generative PyMC model, to sample or extend by hand."""
         design, trials, response = fitting.prepare(self, trials)
@@ -153,3 +174,12 @@ class Model(ModelSpec):
 def load(path: PathLike, **code: Any) -> Fit:
     """Open a saved fit. If its model held your own code, pass that again: `loss=my_loss`."""
     return storage.load(Fit, Model, path, code)
+
+
+def compare(fits: Mapping[str, Fit], by: Unit | None = None) -> Comparison:
+    """Rank fits of the same trials by how well they predict what they have not seen.
+
+    by: leave out one "trial", "sequence" or "subject" at a time. By default a sequence, if the
+        model names five or more, and otherwise a trial.
+    """
+    return ranking.compare(fits, by)

@@ -34,6 +34,32 @@ class Beliefs(ABC):
 
 
 @dataclass(frozen=True)
+class DenseBeliefs(Beliefs):
+    """Likelihoods that have parameters. Both arrays broadcast to any rows × cells."""
+
+    axis: Axis
+    log_likelihood: Tensor
+    prior: Tensor
+
+    def mass(self) -> Tensor:
+        return self._as_rows(self._mass())
+
+    def log_mass(self) -> Tensor:
+        return self._as_rows(self.log_likelihood + pt.log(self.prior + 1e-300))
+
+    def totals(self, functions: Array) -> list[Tensor]:
+        mass = self._mass()  # the sums fuse with it, so it is never stored
+        return [(mass * data(function)).sum(axis=-1).ravel() for function in functions]
+
+    def _mass(self) -> Tensor:
+        # The floor gives an estimate even to a measurement that a fixed prior rules out.
+        return pt.exp(self.log_likelihood) * self.prior + 1e-250
+
+    def _as_rows(self, table: Tensor) -> Tensor:
+        return table.reshape((-1, data(self.axis.cells)))
+
+
+@dataclass(frozen=True)
 class RecordedBeliefs(Beliefs):
     """Each row pairs a prior with one of the distinct, known likelihoods."""
 

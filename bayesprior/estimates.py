@@ -1,10 +1,12 @@
 """What an observer hands to the noise model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytensor.tensor as pt
 
-from bayesprior.graphs import Tensor
+from bayesprior.graphs import Tensor, data
+from bayesprior.grid import Axis
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,23 @@ class Estimates:
         """From rows × sets × members of each set."""
         rows, sets, members = nested.type.shape
         return nested.reshape((rows or nested.shape[0], sets * members))
+
+    def mean(self, axis: Axis) -> Tensor:
+        weights = 1 if self.weights is None else self.weights
+        if not axis.is_circle:
+            return (weights * self.values).sum(axis=-1)
+        cosine, sine = (
+            (weights * each).sum(axis=-1) for each in axis.unit_vectors(self.values, data)
+        )
+        return axis.angle_of(cosine, sine, data)
+
+    def mapped(self, function: Callable[[Tensor], Tensor]) -> "Estimates":
+        """The set after a smooth function of each member, whose slope scales their variances."""
+        values = function(self.values)
+        if self.variance is None:
+            return Estimates(values, self.weights)
+        slope = pt.grad(values.sum(), self.values)
+        return Estimates(values, self.weights, slope**2 * self.variance)
 
     def take(self, rows: Tensor) -> "Estimates":
         if self.weights is None and self.variance is None:

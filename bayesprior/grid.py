@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pytensor.tensor as pt
 from pydantic import Field, FiniteFloat
+from scipy.special import softmax
 
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
@@ -152,6 +153,13 @@ class Axis:
         """Positions with the padding squeezed into MARGIN, so that its length affects no prior."""
         inside = np.clip(self.position, 0, 1)
         return inside + MARGIN * np.tanh((self.position - inside) / MARGIN)
+
+    def regions(self, count: int) -> tuple[Array, Array]:
+        """The positions of evenly spaced, overlapping regions, and each cell's share in each."""
+        centres = (np.arange(count) + 0.5) / count
+        offset = self.squeezed[:, None] - centres
+        offset -= np.round(offset) * self.is_circle
+        return centres, softmax(-0.5 * (3 * count * offset) ** 2, axis=1)
 
     @property
     def inside(self) -> "Axis":

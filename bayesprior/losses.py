@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
-from scipy.special import softmax
 
 from bayesprior.beliefs import Beliefs
 from bayesprior.errors import InputError
@@ -165,11 +164,9 @@ def _soft_minima(axis: Axis, cost: Tensor) -> Estimates:
     Regions that hold parts of one basin pool what they hold. A softened minimum is off by an amount
     proportional to the temperature, so it is extrapolated from two temperatures to zero.
     """
-    centres = (np.arange(REGIONS) + 0.5) / REGIONS
+    centres, region = axis.regions(REGIONS)
     offset = axis.position[:, None] - centres
     offset -= np.round(offset) * axis.is_circle
-    squeezed = offset + (axis.squeezed - axis.position)[:, None]
-    region = softmax(-0.5 * (3 * REGIONS * squeezed) ** 2, axis=1)
     sums = data(np.hstack([region, region * offset]))
     lowest = disconnected_grad(cost).min(axis=1, keepdims=True)
     warm = pt.exp(pt.maximum((lowest - cost) / (2 * TEMPERATURE), -150))

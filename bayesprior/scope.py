@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 
+from bayesprior import trials as table
 from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
@@ -50,6 +51,7 @@ class Scope:
     design: Design
     trials: pd.DataFrame
     rows: Array
+    runs: tuple[str, ...]  # columns that part one subject's sequence from another's
     slots: dict[str, Slot] = field(default_factory=dict)
 
     @property
@@ -59,6 +61,20 @@ class Scope:
     @property
     def current(self) -> pd.DataFrame:
         return self.trials.iloc[self.rows]
+
+    def column(self, name: str | float) -> Tensor:
+        """A column of numbers, for the graph."""
+        return data(table.numbers(self.current, name))
+
+    def value(self, parameter: Unknown) -> Tensor:
+        """Declare a parameter, and get its value for each trial."""
+        return pt.atleast_1d(self.slot(parameter).at())
+
+    def previous(self) -> Array:
+        """For each row of `trials`, the row before in its subject's sequence, or -1."""
+        row = pd.Series(np.arange(len(self.trials)))
+        keys = [table.labels(self.trials, name).to_numpy() for name in self.runs]
+        return (row.groupby(keys) if keys else row).shift(fill_value=-1).to_numpy()
 
     def cell(self) -> Array:
         """A number that trials share just when they share a subject, condition and time."""

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 import bayesprior as bp
-from benchmarks.measure import peak_gb, run_parts, show
+from benchmarks.measure import peak_gb, run_parts, show, with_data
 from tests import reference
 from tests.reference import coin_group, total_variation, varied_prior
 
@@ -157,13 +157,10 @@ def scale():
     show("Seconds for subjects of 240 trials", rows)
 
 
-def foucault():
-    path = reference.DATA / "foucault2024_first6.csv"
-    if not path.exists():
-        print(f"Skipped: {path} is missing. Set BAYESPRIOR_DATA.")
-        return
+@with_data("foucault2024_first6.csv")
+def foucault(trials):
     model = bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9)), subject="subject")
-    fit = model.fit(bp.read_trials(path), seed=1)
+    fit = model.fit(trials, seed=1)
     truth = stats.uniform(0.1, 0.8)
     table = fit.summary().filter(like="population_prior", axis=0).reset_index()
     show(

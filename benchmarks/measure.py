@@ -15,6 +15,7 @@ import pandas as pd
 
 import bayesprior as bp
 from bayesprior.parts import to_record
+from tests import reference
 
 YARDSTICK = Path(os.environ.get("BAYESPRIOR_YARDSTICK", "../shared/baseline/plain_pymc.py"))
 warnings.simplefilter("ignore", bp.FitWarning)  # every table reports convergence itself
@@ -82,6 +83,22 @@ def _figures(line, env=None):
 
 def show(title, rows):
     print(f"\n{title}\n{pd.DataFrame(rows).round(3).to_string(index=False)}", flush=True)
+
+
+def with_data(name):
+    """Hand a part its table of published data, or skip it."""
+
+    def decorate(part):
+        def run():
+            if (reference.DATA / name).exists():
+                part(bp.read_trials(reference.DATA / name))
+            else:
+                print(f"Skipped: {reference.DATA / name} is missing. Set BAYESPRIOR_DATA.")
+
+        run.__name__ = part.__name__
+        return run
+
+    return decorate
 
 
 def run_parts(parts):

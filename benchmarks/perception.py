@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 import bayesprior as bp
-from benchmarks.measure import peak_gb, run_parts, show
+from benchmarks.measure import peak_gb, run_parts, show, with_data
 from tests import reference
 from tests.reference import perceive, total_variation
 
@@ -27,20 +27,6 @@ def fitted(model, trials, **options):
         flush=True,
     )
     return fit
-
-
-def with_data(name):
-    def decorate(part):
-        def run():
-            if (reference.DATA / name).exists():
-                part(bp.read_trials(reference.DATA / name))
-            else:
-                print(f"Skipped: {reference.DATA / name} is missing. Set BAYESPRIOR_DATA.")
-
-        run.__name__ = part.__name__
-        return run
-
-    return decorate
 
 
 def rows_of(fit, pattern):

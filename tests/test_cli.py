@@ -94,3 +94,15 @@ def test_help_does_not_import_pymc():
     assert (
         subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False"] * 2
     )
+
+
+def test_compare(tmp_path, trials):
+    trials.to_csv(tmp_path / "trials.csv", index=False)
+    done = run(tmp_path, "compare coin trials.csv --strategy bayesian --strategy constant --seed 1")
+    assert "best predicted by bayesian" in done.stdout, done.stderr
+    assert pd.read_csv(tmp_path / "results/comparison.csv").strategy.tolist() == [
+        "bayesian",
+        "constant",
+    ]
+    assert run(tmp_path, "fit coin trials.csv --set observer=constant --seed 1").returncode == 0
+    assert not (tmp_path / "results/prior.csv").exists()

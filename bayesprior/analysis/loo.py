@@ -1,5 +1,6 @@
 """PSIS-LOO for data of any size."""
 
+from dataclasses import replace
 from typing import Any
 
 import arviz as az
@@ -10,6 +11,7 @@ from arviz_stats.utils import ELPDDataLOO
 
 from bayesprior.fit.result import Result
 from bayesprior.graphs import TRIALS_AT_ONCE, blocks
+from bayesprior.inference.convergence import MAX_PARETO_K
 
 
 def loo(fit: Result) -> Any:
@@ -18,19 +20,32 @@ def loo(fit: Result) -> Any:
     elpd, pareto_k = (
         xr.concat([c[name] for c in chunks], "trial") for name in ("elpd_i", "pareto_k")
     )
-    good_k = chunks[0]["good_k"]
+    good_k, figures = chunks[0]["good_k"], as_elpd(elpd)
+    return replace(
+        figures,
+        p=float(sum(chunk["p"] for chunk in chunks)),
+        n_samples=chunks[0]["n_samples"],
+        warning=bool((pareto_k > good_k).any()),
+        good_k=good_k,
+        pareto_k=pareto_k,
+        approx_posterior=fit.sampling.options.method == "laplace",
+    )
+
+
+def as_elpd(pointwise: Any) -> Any:
+    """Pointwise values as the result that ArviZ takes, with no diagnostics."""
+    elpd = xr.DataArray(pointwise)
     return ELPDDataLOO(
         elpd=float(elpd.sum()),
         se=float(np.sqrt(elpd.size * elpd.var(ddof=1))),
-        p=float(sum(chunk["p"] for chunk in chunks)),
-        n_samples=chunks[0]["n_samples"],
+        p=0.0,
+        n_samples=0,
         n_data_points=elpd.size,
         scale="log",
-        warning=bool((pareto_k > good_k).any()),
-        good_k=good_k,
+        warning=False,
+        good_k=MAX_PARETO_K,
         elpd_i=elpd,
-        pareto_k=pareto_k,
-        approx_posterior=fit.sampling.options.method == "laplace",
+        pareto_k=xr.zeros_like(elpd),
     )
 
 

@@ -20,6 +20,7 @@ SIGNIFICANCE = 0.001
 LEAST_SHIFT = 0.1  # in SDs of the noise
 LEAST_SD_RATIO = 1.4
 LEAST_CORRELATION = 0.2
+LEAST_SHAPE_GAP = 0.05  # between CDFs
 MOST_LEVELS = 12
 LEAST_TRIALS = 20
 DRAWS = 200
@@ -29,6 +30,7 @@ DRAWS = 200
 class _Residuals:
     """Of the trials that are probably not lapses."""
 
+    rows: Array
     trials: pd.DataFrame
     estimate: Array
     draws: Array  # normal scores: draws × trials
@@ -47,17 +49,53 @@ class _Residuals:
 
 
 def residual_problems(fit: Result) -> Iterator[str]:
+    if residuals := _residuals(fit):
+        yield from _bias_and_gain(fit, residuals)
+        if not fit.model.task.choices():
+            yield from _uneven_noise(fit, residuals)
+        yield from _serial_dependence(fit, residuals)
+
+
+def unexplained(fit: Result) -> Iterator[str]:
+    """Posterior predictive tests: a right model's scores are independent standard normals."""
+    if not (residuals := _residuals(fit)):
+        return
+    axis, scores = fit.design.axis, pd.Series(residuals.mean)
+    stimulus = fit.model.task.face_value(fit.trials, axis)[residuals.rows]
+    features = {
+        "the stimulus": stimulus,
+        "how far it moves from the stimulus": axis.wrap(residuals.estimate - stimulus),
+    }
+    for name, feature in features.items():
+        bins = scores.groupby(quantile_bins(feature))
+        excess = float((bins.mean() ** 2 * bins.size()).sum())
+        if (
+            stats.chi2.sf(excess, bins.ngroups) < SIGNIFICANCE
+            and excess > len(scores) * LEAST_SHIFT**2
+        ):
+            yield f"its errors depend on {name}"
+    shape = stats.kstest(scores, "norm")
+    if shape.pvalue < SIGNIFICANCE and shape.statistic > LEAST_SHAPE_GAP:
+        yield "its errors are not distributed as it predicts"
+    if any(_serial_dependence(fit, residuals)):
+        yield "its errors carry over from one trial to the next"
+
+
+def quantile_bins(values: Array, count: int = 8) -> Array:
+    """Bins of about equal size, which never part equal values."""
+    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
+
+
+def _residuals(fit: Result) -> _Residuals | None:
     scored = outliers(fit).iloc[fit.answered]
     kept = (scored["lapse_probability"] < 0.5).to_numpy()
     if kept.sum() < LEAST_TRIALS:
-        return
+        return None
     scores = [_scores(fit, chunk) for chunk in blocks(len(kept), 4 * TRIALS_AT_ONCE)]
-    trials, estimate = fit.trials.iloc[fit.answered[kept]], scored["estimate"].to_numpy()[kept]
-    residuals = _Residuals(trials, estimate, np.concatenate(scores, axis=1)[:, kept])
-    yield from _bias_and_gain(fit, residuals)
-    if not fit.model.task.choices():
-        yield from _uneven_noise(fit, residuals)
-    yield from _serial_dependence(fit, residuals)
+    rows, estimate = fit.answered[kept], scored["estimate"].to_numpy()[kept]
+    return _Residuals(
+        rows, fit.trials.iloc[rows], estimate, np.concatenate(scores, axis=1)[:, kept]
+    )
 
 
 def _scores(fit: Result, trials: slice) -> Array:
@@ -111,11 +149,7 @@ def _uneven_noise(fit: Result, residuals: _Residuals) -> Iterator[str]:
 
 
 def _serial_dependence(fit: Result, residuals: _Residuals) -> Iterator[str]:
-    runs = [
-        table.labels(residuals.trials, name).to_numpy()
-        for name in (fit.model.subject, fit.model.sequence)
-        if name
-    ]
+    runs = [table.labels(residuals.trials, name).to_numpy() for name in fit.model.runs]
     mean = pd.Series(residuals.mean)
     previous = mean.groupby(runs).shift() if runs else mean.shift()
     paired = previous.notna()

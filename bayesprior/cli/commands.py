@@ -1,7 +1,7 @@
 """The commands. Each imports the heavy libraries only once it runs, so that --help is quick."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from typer import Argument, Option
@@ -70,11 +70,7 @@ def fit(
 
     Exits with 2 for bad input, and with 3 if the files are written but NUTS has not converged.
     """
-    files = {name: out / name for name in ("fit.nc", "report.html", "prior.csv", "trials.csv")}
-    for path in files.values():
-        if path.exists() and trials.exists() and path.samefile(trials):
-            raise InputError(f"{path} would replace the trials themselves. Choose another --out.")
-        check_writable(path, overwrite)
+    files = _outputs(out, ("fit.nc", "report.html", "prior.csv", "trials.csv"), trials, overwrite)
     named = {
         "response": response,
         "subject": subject,
@@ -95,12 +91,46 @@ def fit(
     result = chosen.fit(table, method=method, sampler=sampler, draws=draws, seed=seed)
     result.save(files["fit.nc"], overwrite)
     tables.write_csv(tables.trials(result), files["trials.csv"], overwrite)
-    tables.write_csv(tables.priors(result), files["prior.csv"], overwrite)
+    if "prior" in result.posterior:
+        tables.write_csv(tables.priors(result), files["prior.csv"], overwrite)
+    else:
+        files.pop("prior.csv").unlink(missing_ok=True)  # an earlier fit's would pass for this one's
     bp.report(result, files["report.html"], reference=target, overwrite=overwrite)
     print(*words.findings(result), "", result.check(), sep="\n")
     say(f"Wrote {', '.join(files)} in {out}.")
     if method == "nuts" and not result.check().converged:
         raise typer.Exit(NOT_CONVERGED)
+
+
+@app.command(epilog="Example: bayesprior compare coin trials.csv --true-prior uniform:0.1,0.8")
+def compare(
+    model: ModelName,
+    trials: Annotated[Path, Argument(help="A table with a row for each trial.")],
+    out: Annotated[Path, Option(help="The folder to write to.")] = Path("results"),
+    response: Annotated[str | None, _column("What the subject answered.")] = None,
+    subject: Annotated[str | None, _column("Who answered. Subjects are partially pooled.")] = None,
+    sequence: Annotated[str | None, _column("Trials that share one hidden θ.")] = None,
+    bounds: Annotated[tuple[float, float] | None, Option(help="The response scale's ends.")] = None,
+    strategy: Annotated[list[str] | None, Option(help="Repeat to choose. By default, all.")] = None,
+    true_prior: Annotated[str | None, Option(help="Adds the ideal observer: beta:2,2.")] = None,
+    by: Annotated[str | None, Option(help="Leave out each trial, sequence or subject.")] = None,
+    changes: Changes = None,
+    seed: Seed = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit rival strategies, and write comparison.csv and comparison.html."""
+    files = _outputs(out, ("comparison.csv", "comparison.html"), trials, overwrite)
+    named = {"response": response, "subject": subject, "sequence": sequence, "noise.bounds": bounds}
+    chosen = bp.Model(**override(read_settings(model), named | parse_assignments(changes)))
+    ideal, unit = true_prior and parse_distribution(true_prior), cast("Any", by)
+    result = chosen.compare(bp.read_trials(trials), strategy, true_prior=ideal, by=unit, seed=seed)
+
+    from bayesprior.reporting.tables import write_csv
+
+    write_csv(result.table.reset_index(names="strategy"), files["comparison.csv"], overwrite)
+    bp.report(result, files["comparison.html"], overwrite=overwrite)
+    print(result)
+    say(f"Wrote {', '.join(files)} in {out}.")
 
 
 @app.command(
@@ -174,6 +204,15 @@ def models(name: Annotated[str | None, Argument(help="Print this one, to copy.")
         print(texts[name], end="")
     else:
         raise InputError(f"There is no ready-made model {name!r}. {suggest(name, texts)}")
+
+
+def _outputs(out: Path, names: tuple[str, ...], trials: Path, overwrite: bool) -> dict[str, Path]:
+    """Checked now, so that no fit is lost for want of a place to write it."""
+    for path in (out / name for name in names):
+        if path.exists() and trials.exists() and path.samefile(trials):
+            raise InputError(f"{path} would replace the trials themselves. Choose another --out.")
+        check_writable(path, overwrite)
+    return {name: out / name for name in names}
 
 
 def _reference(text: str | None, trials: Any) -> Any:

@@ -40,14 +40,24 @@ def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame
 
 
 def fit[R: Result](kind: type[R], spec: ModelSpec, trials: pd.DataFrame, options: Options) -> R:
-    design, trials, response = prepare(spec, trials)
+    return fit_prepared(kind, spec, *prepare(spec, trials), options)
+
+
+def fit_prepared[R: Result](
+    kind: type[R],
+    spec: ModelSpec,
+    design: Design,
+    trials: pd.DataFrame,
+    response: Array,
+    options: Options,
+) -> R:
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
     progress = watched if options.progress is None else options.progress
     groups, sampling = sample(
         build(spec, design, trials, compress(spec, design, trials, response)), options, progress
     )
     if not sampling.convergence.ok:
-        warnings.warn(str(sampling.convergence), FitWarning, stacklevel=3)
+        warnings.warn(str(sampling.convergence), FitWarning, stacklevel=4)
     answered = np.flatnonzero(~np.isnan(response))
     groups["observed_data"] = xr.Dataset(
         {"response": ("trial", response[answered])}, {"trial": answered}

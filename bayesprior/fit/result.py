@@ -12,7 +12,7 @@ import xarray as xr
 from bayesprior.design import Design
 from bayesprior.errors import InputError
 from bayesprior.fit.lazy import lazy_variable
-from bayesprior.graphs import Array, data
+from bayesprior.graphs import Array
 from bayesprior.inference.run import Sampling
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.spec import ModelSpec
@@ -87,9 +87,8 @@ class Result:
         if group == "posterior_predictive":
             rng = np.random.default_rng([self.sampling.options.seed or 0, 2, trials.start or 0])
             return forward.draw_responses(rows, rng, draws)
-        response = data(self.responses[trials])
         formula = "eta" if group == "scores" else group
-        return forward.compute(lambda r: {group: getattr(r, formula)(response)}, rows, draws)[group]
+        return forward.score(formula, rows, self.responses[trials], draws)
 
     def _lazy_group(self, group: str) -> xr.Dataset:
         coords = {

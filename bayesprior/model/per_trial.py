@@ -9,7 +9,7 @@ import xarray as xr
 
 from bayesprior.design import SUBJECT, Design
 from bayesprior.errors import InputError
-from bayesprior.graphs import BLOCK_VALUES, Array, Tensor, blocks, over_draws
+from bayesprior.graphs import BLOCK_VALUES, Array, Tensor, blocks, data, over_draws
 from bayesprior.model.build import PADDING
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
@@ -73,6 +73,14 @@ class PerTrial:
     ) -> dict[str, Array]:
         """Each output for these trials, with a first axis for draws."""
         return self._compute(outputs, rows, draws)[0]
+
+    def score(
+        self, formula: str, rows: Array, response: Array, draws: Array | None = None
+    ) -> Array:
+        """A method of `Responses`, such as "eta", for these responses: draws × trials."""
+        return self.compute(lambda r: {formula: getattr(r, formula)(data(response))}, rows, draws)[
+            formula
+        ]
 
     def draw_responses(
         self, rows: Array, rng: np.random.Generator, draws: Array | None = None

@@ -51,11 +51,21 @@ class ModelSpec:
         pair = self.task.noise_columns()
         if len(pair) == 2 and set(pair) & set(roles):
             raise InputError(f"The columns in noise_by, {pair}, cannot have another role too.")
+        if reason := self.observer.objection(self.task):
+            raise InputError(
+                f"The observer {type(self.observer).__name__} has no meaning for the task "
+                f"{type(self.task).__name__}: {reason}."
+            )
         self.noise.check_suits(self.task)
         if len(set(roles)) < len(roles):
             raise InputError(
                 f"response, subject, condition and drift must be different columns, not {roles}."
             )
+
+    @property
+    def runs(self) -> tuple[str, ...]:
+        """The columns within whose values one trial follows another."""
+        return tuple(name for name in (self.subject, self.sequence) if name)
 
     def in_words(self) -> dict[str, str]:
         lines = {
@@ -97,7 +107,7 @@ class ModelSpec:
         self, design: Design, trials: pd.DataFrame, rows: Array | None = None
     ) -> tuple[Responses, Scope]:
         """The graph from the parameters, which the scope holds, to the responses in `rows`."""
-        scope = Scope(design, trials, np.arange(len(trials)) if rows is None else rows)
+        scope = Scope(design, trials, np.arange(len(trials)) if rows is None else rows, self.runs)
         estimates = self.observer.estimates(self.task, scope)
         return self.noise.responses(estimates, self.task, scope), scope
 

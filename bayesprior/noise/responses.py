@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pytensor.tensor as pt
 
+from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.noise.families import Family
 from bayesprior.noise.scale import CategoryScale, ResponseScale
@@ -35,18 +36,12 @@ class Responses:
 
     def mean(self) -> Tensor:
         """The response before noise and lapses, averaged over the set. Categories count from 0."""
-        axis = self.scale.axis
         if isinstance(self.scale, CategoryScale):
             return sum(
                 self._average_cdf((self.centre - data(edge)) / self.sd)
                 for edge in self.scale.categories.boundaries
             )
-        if axis.is_circle:
-            sums = (
-                (self.weight * each).sum(axis=-1) for each in axis.unit_vectors(self.centre, data)
-            )
-            return axis.angle_of(next(sums), next(sums), data)
-        return (self.weight * self.centre).sum(axis=-1)
+        return Estimates(self.centre, self.weight).mean(self.scale.axis)
 
     def log_likelihood(self, response: Tensor) -> Tensor:
         if self.scale.is_discrete:

@@ -109,7 +109,7 @@ class Noise:
         middle, floor = data(axis.middle), self.sigma_floor(axis)
 
         def per_trial(parameter: Parameter) -> Tensor:
-            return pt.atleast_1d(scope.slot(parameter).at())[:, None]
+            return scope.value(parameter)[:, None]
 
         if task.choices():
             sd = data(floor / 10)[None, None]

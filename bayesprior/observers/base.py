@@ -7,7 +7,8 @@ from typing import Any, Self
 from bayesprior.estimates import Estimates
 from bayesprior.parts import Choice
 from bayesprior.scope import Scope
-from bayesprior.tasks import Task
+from bayesprior.tasks import Discrimination, Task
+from bayesprior.tasks.hidden import HiddenTask
 
 
 class Observer(Choice, ABC):
@@ -15,6 +16,23 @@ class Observer(Choice, ABC):
     def parse(cls, value: Any) -> Self:
         return super().parse({"kind": "bayesian", **value} if isinstance(value, Mapping) else value)
 
+    def objection(self, task: Task) -> str | None:
+        """Why this observer has no meaning for a task, if it has none."""
+        return None
+
     @abstractmethod
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         """The weighted set of estimates for each of the scope's trials."""
+
+
+def needs_a_value(task: Task) -> str | None:
+    return (
+        "it does not weigh one stimulus against another"
+        if isinstance(task, Discrimination)
+        else None
+    )
+
+
+def needs_face_value(task: Task) -> str | None:
+    uneven = isinstance(task, HiddenTask) and task.precision != "even"
+    return "it reads the measurement at face value, which needs even precision" if uneven else None

@@ -2,16 +2,19 @@
 
 from bayesprior.plots.comparisons import change, contrast, distance, drift
 from bayesprior.plots.priors import precision, prior, subjects
+from bayesprior.plots.strategies import disagreement, ranking
 from bayesprior.plots.trials import outliers, responses
 
 __all__ = [
     "change",
     "contrast",
+    "disagreement",
     "distance",
     "drift",
     "outliers",
     "precision",
     "prior",
+    "ranking",
     "responses",
     "subjects",
 ]

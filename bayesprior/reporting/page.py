@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from bayesprior import plots
 from bayesprior.analysis.check import check
+from bayesprior.analysis.comparison.ranking import Comparison
 from bayesprior.analysis.distances import distance, unusual_subjects
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import LEVEL, summary
@@ -26,17 +27,27 @@ MOST_PANELS = 96
 MOST_ROWS = 25
 
 
-def report(fit: Result, path: PathLike, *, reference: Any = None, overwrite: bool = False) -> Path:
-    """Write the report. `reference` is anything that `Fit.distance` takes."""
+def report(
+    result: Result | Comparison, path: PathLike, *, reference: Any = None, overwrite: bool = False
+) -> Path:
+    """Write the report of a fit, or of a comparison and then its best fit.
+
+    `reference` is anything that `Fit.distance` takes.
+    """
+    comparison = result if isinstance(result, Comparison) else None
+    fit = result.fits[result.best] if isinstance(result, Comparison) else result
     with atomic_write(path, overwrite) as scratch:
         templates = Environment(loader=PackageLoader("bayesprior.reporting"), autoescape=True)
         page = templates.get_template("report.html").render(
             model=fit.model.in_words(),
+            comparison=comparison,
             findings=list(words.findings(fit)),
             check=check(fit),
-            figures=list(_figures(fit, reference)),
+            figures=[*_comparison_figures(comparison), *_figures(fit, reference)],
             tables=[
-                (title, _html(table)) for title, table in _tables(fit, reference) if len(table)
+                (title, _html(table))
+                for title, table in (*_comparison_tables(comparison), *_tables(fit, reference))
+                if len(table)
             ],
             methods=words.methods(fit),
             level=f"{LEVEL:.0%}",
@@ -45,14 +56,34 @@ def report(fit: Result, path: PathLike, *, reference: Any = None, overwrite: boo
     return Path(path)
 
 
+def _drawn(result: Any, plot: Callable[..., Any], *args: Any) -> str:
+    figure = Figure(SIZE, layout="constrained")
+    plot(result, *args, ax=figure.add_subplot())
+    return _data_url(figure)
+
+
+def _comparison_figures(comparison: Comparison | None) -> Iterator[tuple[str, str, str]]:
+    if comparison:
+        yield (
+            "The ranking",
+            "Blue strategies cannot be told apart from the best.",
+            _drawn(comparison, plots.ranking),
+        )
+        caption = "A strategy that suits the subject stays near zero throughout."
+        yield "Where the strategies miss", caption, _drawn(comparison, plots.disagreement)
+
+
+def _comparison_tables(comparison: Comparison | None) -> Iterator[tuple[str, pd.DataFrame]]:
+    if comparison:
+        yield "Strategies", comparison.table
+        if comparison.owners is not None:
+            yield "Strategies in the population", comparison.frequencies
+            yield "Each subject's best strategy", comparison.subjects[["best", "lead"]]
+
+
 def _figures(fit: Result, reference: Any) -> Iterator[tuple[str, str, str]]:
     """Each with a title and a caption."""
-
-    def drawn(plot: Callable[..., Any], *args: Any) -> str:
-        figure = Figure(SIZE, layout="constrained")
-        plot(fit, *args, ax=figure.add_subplot())
-        return _data_url(figure)
-
+    drawn = partial(_drawn, fit)
     subject = fit.design.factor(SUBJECT)
     if "prior" in fit.posterior:
         caption = (

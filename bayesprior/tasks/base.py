@@ -12,7 +12,7 @@ from bayesprior import trials as table
 from bayesprior.beliefs import Beliefs
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array
+from bayesprior.graphs import Array, Tensor
 from bayesprior.grid import Axis, Grid
 from bayesprior.parts import Choice, Parsed, part
 from bayesprior.scope import Scope, Slot
@@ -36,8 +36,16 @@ class Evidence(ABC):
     """The distinct things that subjects may have observed, one a row."""
 
     @abstractmethod
-    def beliefs(self) -> Beliefs:
-        """The belief that each row leads to."""
+    def beliefs(self, power: Slot | None = None) -> Beliefs:
+        """The belief that each row leads to, with its likelihood raised to any `power`."""
+
+    @abstractmethod
+    def face_values(self) -> Estimates:
+        """The θ under which each row is likeliest."""
+
+    @abstractmethod
+    def variance(self) -> Tensor:
+        """Of each trial's likelihood."""
 
     @abstractmethod
     def on_trials(self, estimates: Estimates) -> Estimates:
@@ -61,7 +69,12 @@ class Task(Choice, ABC):
         """Check the stimuli, and lay out a grid that suits them."""
 
     @abstractmethod
-    def evidence(self, scope: Scope, prior: Slot) -> Evidence: ...
+    def evidence(self, scope: Scope, prior: Slot | None) -> Evidence:
+        """An observer with no prior passes None, and can then form no beliefs."""
+
+    @abstractmethod
+    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+        """The θ that each trial's stimulus points to."""
 
     def choices(self) -> Categories | None:
         """The possible responses, where they are not values of θ."""

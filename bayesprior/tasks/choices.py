@@ -71,7 +71,7 @@ class Discrimination(LineTask):
                 'precision="efficient".'
             )
 
-    def evidence(self, scope: Scope, prior: Slot) -> Evidence:
+    def evidence(self, scope: Scope, prior: Slot | None) -> Evidence:
         return _Pairs(self.measurements(scope, prior))
 
     def caveats(self, trials: pd.DataFrame) -> list[str]:
@@ -91,8 +91,14 @@ class _Pairs(Evidence):
 
     both: Measurements
 
-    def beliefs(self) -> Beliefs:
-        return self.both.beliefs()
+    def beliefs(self, power: Slot | None = None) -> Beliefs:
+        return self.both.beliefs(power)
+
+    def face_values(self) -> Estimates:
+        return self.both.face_values()
+
+    def variance(self) -> Tensor:
+        return self.both.variance().reshape((2, -1)).sum(axis=0)
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         axis, trials = self.both.axis, np.arange(len(self.both.stimulus) // 2)

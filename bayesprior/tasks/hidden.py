@@ -37,17 +37,28 @@ class HiddenTask(Task):
     def sensory_sigma(self, axis: Axis) -> tuple[float, float]:
         """The median of its hyperprior, and the length of the window in its units."""
 
+    def even_scale(self, axis: Axis) -> Axis:
+        """The window, on the scale along which sensory noise is constant."""
+        return axis
+
     def even_precision(self, axis: Axis) -> Array:
-        """How much of the measurement's scale each cell takes up."""
-        return axis.widths
+        """How much of that scale each cell takes up."""
+        return (
+            axis.widths
+            if axis.is_circle
+            else np.diff(self.even_scale(axis).position_of(axis.edges))
+        )
+
+    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+        return axis.onto(self.stimuli(trials)[: len(trials)])
 
     def sensory_floor(self, axis: Axis) -> float:
         return FLOOR_IN_CELLS * self.sensory_sigma(axis)[1] / axis.size
 
-    def evidence(self, scope: Scope, prior: Slot) -> Evidence:
+    def evidence(self, scope: Scope, prior: Slot | None) -> Evidence:
         return self.measurements(scope, prior)
 
-    def measurements(self, scope: Scope, prior: Slot) -> Measurements:
+    def measurements(self, scope: Scope, prior: Slot | None) -> Measurements:
         axis, stimulus, columns = scope.axis, self.stimuli(scope.current), self.noise_columns()
         (median, length), floor = self.sensory_sigma(axis), self.sensory_floor(axis)
         by = columns[0] if columns else None
@@ -58,13 +69,17 @@ class HiddenTask(Task):
         sd = sigma.at(first) * data(np.full(len(first), 1 / length))
 
         precision = (
-            prior.at(first) if self.precision == "efficient" else data(self.even_precision(axis))
+            prior.at(first)
+            if prior and self.precision == "efficient"
+            else data(self.even_precision(axis))
         )
         if self.precision == "free":
             curve = FREE_PRECISION.curve("precision", axis, self.even_precision(axis))
             precision = scope.slot(curve).at(first)
         encoding = Encoding.of(axis, precision)
-        return Measurements(axis, prior, encoding, sd, self.blobs, first, unit, stimulus)
+        return Measurements(
+            axis, prior, encoding, sd, self.even_scale(axis), self.blobs, first, unit, stimulus
+        )
 
     def beyond(self, trials: pd.DataFrame, axis: Axis) -> Array:
         stimuli = self.stimuli(trials).reshape(-1, len(trials))

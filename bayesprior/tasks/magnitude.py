@@ -78,8 +78,8 @@ class LineTask(HiddenTask):
             return TYPICAL_WEBER_FRACTION, float(np.log(axis.high / axis.low))
         return TYPICAL_SD * axis.span, axis.span
 
-    def even_precision(self, axis: Axis) -> Array:
-        return np.diff(np.log(axis.edges)) if self.scaling == "weber" else axis.widths
+    def even_scale(self, axis: Axis) -> Axis:
+        return replace(axis, shape="log" if self.scaling == "weber" else "line")
 
     def _describe_scaling(self) -> str:
         return self._describe_noise(

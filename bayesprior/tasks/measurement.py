@@ -13,7 +13,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from bayesprior.beliefs import Beliefs
+from bayesprior.beliefs import Beliefs, DenseBeliefs
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
@@ -57,37 +57,14 @@ class Encoding:
 
 
 @dataclass(frozen=True)
-class _TableBeliefs(Beliefs):
-    axis: Axis
-    log_likelihood: Tensor  # units × measurements × cells
-    prior: Tensor  # [units] × 1 × cells
-
-    def mass(self) -> Tensor:
-        return self._as_rows(self._mass())
-
-    def log_mass(self) -> Tensor:
-        return self._as_rows(self.log_likelihood + pt.log(self.prior + 1e-300))
-
-    def totals(self, functions: Array) -> list[Tensor]:
-        mass = self._mass()  # the sums fuse with it, so it is never stored
-        return [(mass * data(function)).sum(axis=-1).ravel() for function in functions]
-
-    def _mass(self) -> Tensor:
-        # The floor gives an estimate even to a measurement that a fixed prior rules out.
-        return pt.exp(self.log_likelihood) * self.prior + 1e-250
-
-    def _as_rows(self, table: Tensor) -> Tensor:
-        return table.reshape((-1, data(self.axis.cells)))
-
-
-@dataclass(frozen=True)
 class Measurements(Evidence):
     """A unit is a set of presentations that share a prior and a level of sensory noise."""
 
     axis: Axis
-    prior: Slot
+    prior: Slot | None
     encoding: Encoding
     sd: Tensor  # of each unit, on the scale of F
+    scale: Axis  # on which F is the position, if precision is even
     blobs: Blobs
     unit_trial: Array  # one presentation of each unit
     unit: Array  # of each presentation
@@ -97,9 +74,17 @@ class Measurements(Evidence):
     def points(self) -> int:
         return max(round(TABLE_POINTS_PER_CELL * self.axis.size), 24)
 
-    def beliefs(self) -> Beliefs:
-        first, step = self._table()
-        x = (first[:, None] + step[:, None] * data(np.arange(self.points, dtype=float)))[..., None]
+    def face_values(self) -> Estimates:
+        return Estimates.single(self.scale.theta_at(self._tabulated().ravel(), data))
+
+    def variance(self) -> Tensor:
+        position = self.scale.position_of(self.stimulus)
+        slope = (self.scale.theta_at(position + 1e-6) - self.scale.theta_at(position)) / 1e-6
+        return (self.sd[data(self.unit)] * data(slope)) ** 2
+
+    def beliefs(self, power: Slot | None = None) -> Beliefs:
+        assert self.prior is not None
+        x = self._tabulated()[..., None]
         centre = (self.encoding.start + self.encoding.rise / 2)[..., None, :]
         sd = self.sd[:, None, None]
         if self.axis.is_circle:
@@ -108,8 +93,10 @@ class Measurements(Evidence):
             log_likelihood = (cosine - 1) * (2 * np.pi * sd) ** -2
         else:
             log_likelihood = (x - centre) ** 2 * (-0.5 * sd**-2)
+        if power is not None:
+            log_likelihood = log_likelihood * power.at(self.unit_trial)[..., None, None]
         prior = self.prior.at(self.unit_trial)[..., None, :]
-        return _TableBeliefs(self.axis, log_likelihood, prior)
+        return DenseBeliefs(self.axis, log_likelihood, prior)
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         shown, which = distinct(self.unit, self.stimulus)
@@ -123,11 +110,17 @@ class Measurements(Evidence):
         before, after = rise[:, :-1], rise[:, 1:]
         values = values[:, 1:-1] + BLOB_VARIANCE / 2 * (after - before)
         variance = BLOB_VARIANCE / 2 * (before**2 + after**2)
+        if estimates.variance is not None:
+            variance += pt.maximum(self._interpolate(estimates.variance, unit, place[:, 1:-1]), 0)
         weights = (weights if weights.type.shape[0] == 1 else weights[data(unit)])[..., None]
         if estimates.weights is not None:
             shares = pt.maximum(self._interpolate(estimates.weights, unit, place[:, 1:-1]), 1e-100)
             weights = weights * shares / shares.sum(axis=-1, keepdims=True)
         return Estimates(*map(Estimates.as_members, (values, weights, variance))).take(data(which))
+
+    def _tabulated(self) -> Tensor:
+        first, step = self._table()
+        return first[:, None] + step[:, None] * data(np.arange(self.points, dtype=float))
 
     def _table(self) -> tuple[Tensor, Tensor]:
         """Each unit's first tabulated measurement, and the step to the next."""

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from bayesprior.beliefs import RecordedBeliefs, scale_rows
+from bayesprior.beliefs import Beliefs, DenseBeliefs, RecordedBeliefs, scale_rows
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array, data
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis, Span, lay_out
 from bayesprior.scope import Scope, Slot, distinct
 from bayesprior.tasks.base import Evidence, Task
@@ -52,16 +52,18 @@ class RecordedTask(Task):
         widths = np.sqrt(_variances(self._checked_rows(trials, axis)[0]) + 1e-9)
         return len(np.unique(np.floor(np.log(widths / widths.min()) / np.log(1.25))))
 
-    def evidence(self, scope: Scope, prior: Slot) -> Evidence:
+    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+        rows, which = self._checked_rows(trials, axis)
+        return _peaks(rows, axis)[which]
+
+    def evidence(self, scope: Scope, prior: Slot | None) -> Evidence:
         if self.may_read_history:
             rows, stimulus = self._checked_rows(scope.trials, scope.axis)
             stimulus = stimulus[scope.rows]
         else:
             rows, stimulus = self._checked_rows(scope.current, scope.axis)
         trial, row_of_trial = distinct(scope.cell(), stimulus)
-        return _Recorded(
-            RecordedBeliefs(scope.axis, rows, stimulus[trial], prior, trial), row_of_trial
-        )
+        return _Recorded(scope.axis, rows, stimulus[trial], prior, trial, row_of_trial)
 
     def _checked_rows(self, trials: pd.DataFrame, axis: Axis) -> tuple[Array, Array]:
         rows, which = self.rows(trials, axis.theta)
@@ -107,13 +109,42 @@ def _variances(log_likelihood: Array) -> Array:
     return np.maximum(mass @ cell**2 - (mass @ cell) ** 2, 0)
 
 
+def _peaks(log_likelihood: Array, axis: Axis) -> Array:
+    """The top of a parabola through each row's best three cells. A flat row gets the middle."""
+    best = log_likelihood.argmax(axis=1)
+    cell = best.clip(1, axis.cells - 2)
+    before, here, after = np.take_along_axis(log_likelihood, cell[:, None] + [-1, 0, 1], axis=1).T
+    slope, curve = (after - before) / 2, 2 * here - before - after
+    step = slope / np.maximum(curve, np.abs(slope) / 1.5 + 1e-300)
+    position = (cell + step + 0.5 - axis.below) / axis.size
+    return axis.theta_at(np.where(np.ptp(log_likelihood, axis=1) == 0, 0.5, position))
+
+
 @dataclass(frozen=True)
 class _Recorded(Evidence):
-    rows: RecordedBeliefs
+    axis: Axis
+    log_likelihood: Array  # distinct stimuli × cells
+    stimulus: Array  # of each row
+    prior: Slot | None
+    trial: Array  # one trial of each row
     row_of_trial: Array
 
-    def beliefs(self) -> RecordedBeliefs:
-        return self.rows
+    def beliefs(self, power: Slot | None = None) -> Beliefs:
+        assert self.prior is not None
+        if power is None:
+            return RecordedBeliefs(
+                self.axis, self.log_likelihood, self.stimulus, self.prior, self.trial
+            )
+        tempered = power.at(self.trial)[..., None] * data(self.log_likelihood[self.stimulus])
+        return DenseBeliefs(self.axis, tempered, self.prior.at(self.trial))
+
+    def face_values(self) -> Estimates:
+        return Estimates.single(data(_peaks(self.log_likelihood, self.axis)[self.stimulus]))
+
+    def variance(self) -> Tensor:
+        widths = self.axis.widths[self.log_likelihood.argmax(axis=1)]
+        variances = (_variances(self.log_likelihood) + 1 / 12) * widths**2
+        return data(variances[self.stimulus[self.row_of_trial]])
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         return estimates.take(data(self.row_of_trial))

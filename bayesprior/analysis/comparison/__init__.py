@@ -1,0 +1,1 @@
+"""Which strategy predicts the responses best."""

@@ -1,0 +1,174 @@
+"""Ranking fits, and saying what the ranking shows."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import arviz as az
+import numpy as np
+import pandas as pd
+
+from bayesprior import trials as table
+from bayesprior.analysis.comparison.frequencies import frequencies
+from bayesprior.analysis.comparison.held_out import Unit, held_out, units_of
+from bayesprior.analysis.loo import as_elpd
+from bayesprior.analysis.residuals import unexplained
+from bayesprior.errors import InputError
+from bayesprior.fit.result import Result
+
+# A lead counts if it is this many standard errors, and this many nats.
+LEAD_IN_SES, LEAST_LEAD = 2.0, 4.0
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    """`table` has a row for each fit, best first. `failures` says why any other has none."""
+
+    table: pd.DataFrame
+    pointwise: pd.DataFrame  # the elpd of each unit, by fit
+    owners: pd.Series | None  # the subject of each unit
+    by: Unit
+    fits: Mapping[str, Result]
+    failures: Mapping[str, str]
+
+    @property
+    def best(self) -> str:
+        return self.table.index[0]
+
+    @property
+    def tied(self) -> list[str]:
+        """The best, and all that cannot be told apart from it."""
+        return list(self.table.index[self.table["tied"]])
+
+    @cached_property
+    def misfit(self) -> list[str]:
+        """What even the best leaves unexplained."""
+        return list(unexplained(self.fits[self.best]))
+
+    @cached_property
+    def subjects(self) -> pd.DataFrame:
+        """Each subject's elpd under each fit, their `best`, and its `lead` over their next."""
+        elpd = self._by_subject
+        ordered = np.sort(elpd.to_numpy(), axis=1)
+        return elpd.assign(best=elpd.idxmax(axis=1), lead=ordered[:, -1] - ordered[:, -2])
+
+    @cached_property
+    def frequencies(self) -> pd.DataFrame:
+        """Each strategy's share of the population, and the chance that it is the most common."""
+        return frequencies(self._by_subject, self.fits[self.best].sampling.options.seed)
+
+    @property
+    def verdict(self) -> str:
+        rows, tied = self.table, self.tied
+        if len(tied) > 1:
+            rest = "; they predict better than the rest" * (len(tied) < len(rows))
+            text = f"These responses cannot tell apart {', '.join(tied[:-1])} and {tied[-1]}{rest}"
+        else:
+            lead = f"{abs(rows['elpd_diff'].iloc[1]):.1f} ± {rows['dse'].iloc[1]:.1f} nats"
+            text = (
+                f"The responses are best predicted by {self.best}, {lead} ahead of {rows.index[1]}"
+            )
+        text += f" (leaving out one {self.by} at a time)."
+        if self.misfit:
+            text += (
+                f" But {self.best} is the best of these and still wrong: {'; '.join(self.misfit)}."
+            )
+        doubts = {
+            "Not converged": rows.index[~rows["converged"]],
+            "Probably underrated, as some refits rest on few draws": rows.index[
+                rows["unreliable"] > 0
+            ],
+            "Failed to fit": list(self.failures),
+        }
+        return text + "".join(
+            f" {why}: {', '.join(names)}." for why, names in doubts.items() if len(names)
+        )
+
+    @property
+    def _by_subject(self) -> pd.DataFrame:
+        if self.owners is None:
+            raise InputError(
+                "These fits have no subjects. Name a column with Model(..., subject=)."
+            )
+        return self.pointwise.groupby(self.owners).sum()
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}\n\n{self.table.round(2).to_string()}"
+
+
+def compare(
+    fits: Mapping[str, Result], by: Unit | None = None, failures: Mapping[str, str] | None = None
+) -> Comparison:
+    failed = "".join(f" {name} failed: {why}" for name, why in (failures or {}).items())
+    if not isinstance(fits, Mapping) or len(fits) < 2:
+        raise InputError(f"Give a dict of two or more fits, by name.{failed}")
+    fits = {str(name): fit for name, fit in fits.items()}
+    first = next(iter(fits.values()))
+    for name, fit in fits.items():
+        _check_comparable(name, fit, next(iter(fits)), first)
+    # Units come from whichever fit names the most columns, and hold for all.
+    fullest = max(
+        fits.values(), key=lambda fit: (bool(fit.model.sequence), bool(fit.model.subject))
+    )
+    if by is None:
+        by = (
+            "sequence"
+            if fullest.model.sequence and units_of(fullest, "sequence").max() >= 4
+            else "trial"
+        )
+    units = units_of(fullest, by)
+    if units.max() < 1:
+        raise InputError(f"There is only one {by}, so none can be left out.")
+    scores = {name: held_out(fit, units) for name, fit in fits.items()}
+    ranked = _rank(scores).assign(
+        converged=pd.Series({n: f.sampling.convergence.ok for n, f in fits.items()})
+    )
+    pointwise = pd.DataFrame({name: scores[name]["elpd"] for name in ranked.index})
+    subject = fullest.model.subject
+    labels = table.labels(fullest.trials.iloc[fullest.answered], subject) if subject else None
+    owners = None if labels is None else labels.groupby(units).first().rename("subject")
+    return Comparison(ranked, pointwise, owners, by, fits, dict(failures or {}))
+
+
+def _check_comparable(name: str, fit: Result, first_name: str, first: Result) -> None:
+    if not isinstance(fit, Result):
+        raise InputError(f"{name!r} is not a fit. To fit and compare, use Model.compare(trials).")
+    pair = f"{first_name!r} and {name!r}"
+    if not (
+        np.array_equal(fit.answered, first.answered)
+        and np.array_equal(fit.responses, first.responses)
+    ):
+        raise InputError(f"{pair} are fits of different trials. Compare fits of one table.")
+    one, other = (
+        each.model.noise.scale(each.model.task, each.design.axis) for each in (first, fit)
+    )
+    if (type(one), one.low, one.high, one.resolution) != (
+        type(other),
+        other.low,
+        other.high,
+        other.resolution,
+    ):
+        raise InputError(
+            f"{pair} differ in the response's bounds or resolution, so one gives a probability "
+            "where the other gives a density. Fit both with the same."
+        )
+
+
+def _rank(scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    with warnings.catch_warnings(action="ignore"):
+        ranked = az.compare(
+            {name: as_elpd(each["elpd"].to_numpy()) for name, each in scores.items()},
+            round_to="none",
+        )
+    ranked = ranked[["elpd", "se", "elpd_diff", "dse", "weight"]].astype(float)
+    counts = {
+        name: {
+            "pareto_k": each["pareto_k"].max(),
+            "refitted": each["refitted"].sum(),
+            "unreliable": each["unreliable"].sum(),
+        }
+        for name, each in scores.items()
+    }
+    tied = ranked["elpd_diff"].abs() <= np.maximum(LEAD_IN_SES * ranked["dse"], LEAST_LEAD)
+    return ranked.assign(tied=tied).join(pd.DataFrame.from_dict(counts, orient="index"))

@@ -1,0 +1,77 @@
+"""The observer who keeps a running, leaky average."""
+
+import numpy as np
+import pandas as pd
+import pytensor.tensor as pt
+
+from bayesprior.estimates import Estimates
+from bayesprior.graphs import Array, data
+from bayesprior.observers.base import Observer, needs_a_value, needs_face_value
+from bayesprior.observers.heuristics import anchor, at_face_value
+from bayesprior.parameters import Parameter
+from bayesprior.parts import part
+from bayesprior.scope import Scope
+from bayesprior.tasks import Binomial, Task
+
+# Trials further back than this leave their weight to the anchor.
+MEMORY_FOR_OUTCOMES, MEMORY_FOR_STIMULI = 200, 30
+
+
+@part
+class DeltaRule(Observer):
+    """Each trial moves the estimate a fixed fraction of the way to what is new in it.
+
+    Where k of n runs on from row to row, that is the latest outcome. Otherwise it is the trial's
+    face value, which makes this an attraction to the previous stimuli.
+    """
+
+    kind = "delta_rule"
+
+    def describe(self) -> str:
+        return (
+            "starts each sequence at an anchor, and moves toward each new observation by a "
+            "learning rate ~ LogitNormal(0, 1.5)"
+        )
+
+    def objection(self, task: Task) -> str | None:
+        return needs_a_value(task) or needs_face_value(task)
+
+    def estimates(self, task: Task, scope: Scope) -> Estimates:
+        axis, previous = scope.axis, scope.previous()
+        running = _outcomes(task, scope.trials, previous) if isinstance(task, Binomial) else None
+        news, previous = running or (task.face_value(scope.trials, axis), previous)
+        past, depth = _history(
+            previous, scope.rows, MEMORY_FOR_OUTCOMES if running else MEMORY_FOR_STIMULI
+        )
+        latest = data(news[scope.rows])[:, None]
+        offsets = np.where(past < 0, 0, axis.wrap(news[past] - news[scope.rows, None]))
+
+        slot = scope.slot(Parameter.fraction("learning_rate", 0.5, 1.5))
+        rate, log_kept = pt.atleast_1d(slot.at())[:, None], pt.log1p(-slot.values)
+        kept = pt.exp(log_kept[..., None] * data(np.arange(1.0, past.shape[1] + 1)))
+        kept = kept[data(slot.index)] if slot.factors else kept
+        remembered = latest + rate * (kept * data(offsets)).sum(axis=1, keepdims=True)
+        if not axis.is_circle:  # a circle has no straight line to an anchor
+            left = pt.exp(pt.log1p(-rate) * data(depth + 1.0)[:, None])
+            remembered = remembered + left * (anchor(scope) - latest)
+        if running:
+            return Estimates.single(remembered[:, 0])
+        seen = at_face_value(task, scope)
+        return seen.mapped(lambda x: remembered + rate * axis.wrap(x - latest, data))
+
+
+def _outcomes(task: Binomial, trials: pd.DataFrame, previous: Array) -> tuple[Array, Array] | None:
+    """Each row's new outcome and the row that it continues, if every row adds one outcome."""
+    n, k = task.stimuli(trials).T
+    previous = np.where(n == 1, -1, previous)
+    more_n, more_k = (each - np.where(previous < 0, 0, each[previous]) for each in (n, k))
+    return (more_k, previous) if ((more_n == 1) & np.isin(more_k, (0, 1))).all() else None
+
+
+def _history(previous: Array, rows: Array, most: int) -> tuple[Array, Array]:
+    """For each row, the rows before it from the latest back, padded with -1; and how many."""
+    past = [previous[rows]]
+    while len(past) < most and (past[-1] >= 0).any():
+        past.append(np.where(past[-1] < 0, -1, previous[past[-1]]))
+    table = np.column_stack(past)
+    return table, (table >= 0).sum(axis=1)

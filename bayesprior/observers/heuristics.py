@@ -1,0 +1,107 @@
+"""Observers who use no prior: they take the evidence at face value, ignore it, or distort it."""
+
+import numpy as np
+import pytensor.tensor as pt
+
+from bayesprior.estimates import Estimates
+from bayesprior.graphs import Tensor, data
+from bayesprior.observers.base import Observer, needs_a_value, needs_face_value
+from bayesprior.parameters import Parameter
+from bayesprior.parts import part
+from bayesprior.scope import Scope
+from bayesprior.tasks import Binomial, Task
+
+ANCHOR_SD = 0.3  # in windows, about the middle
+
+
+def anchor(scope: Scope) -> Tensor:
+    """A value of θ, as a column."""
+    axis = scope.axis
+    # On a circle this is wide enough to favour no direction.
+    spread = axis.span * (0.5 if axis.is_circle else ANCHOR_SD)
+    return scope.value(Parameter.real("anchor", axis.middle, spread))[:, None]
+
+
+def at_face_value(task: Task, scope: Scope) -> Estimates:
+    evidence = task.evidence(scope, None)
+    return evidence.on_trials(evidence.face_values())
+
+
+@part
+class MaximumLikelihood(Observer):
+    kind = "maximum_likelihood"
+
+    def describe(self) -> str:
+        return "ignores any prior, and reports the θ that makes the evidence likeliest"
+
+    def objection(self, task: Task) -> str | None:
+        return needs_face_value(task)
+
+    def estimates(self, task: Task, scope: Scope) -> Estimates:
+        return at_face_value(task, scope)
+
+
+@part
+class Constant(Observer):
+    kind = "constant"
+
+    def describe(self) -> str:
+        return f"ignores the evidence, and reports an anchor ~ Normal(middle, {ANCHOR_SD} windows)"
+
+    def objection(self, task: Task) -> str | None:
+        return needs_a_value(task) or (
+            "it has no noise to vary a choice" if task.choices() else None
+        )
+
+    def estimates(self, task: Task, scope: Scope) -> Estimates:
+        return Estimates(anchor(scope) + data(np.zeros(len(scope.rows)))[:, None])
+
+
+@part
+class Shrinkage(Observer):
+    kind = "shrinkage"
+
+    def describe(self) -> str:
+        return (
+            "moves the face value toward an anchor by a fixed pull ~ LogitNormal(logit 0.25, 1.5), "
+            f"with anchor ~ Normal(middle, {ANCHOR_SD} windows)"
+        )
+
+    def objection(self, task: Task) -> str | None:
+        return needs_a_value(task) or needs_face_value(task)
+
+    def estimates(self, task: Task, scope: Scope) -> Estimates:
+        axis, toward = scope.axis, anchor(scope)
+        pull = scope.value(Parameter.fraction("pull", 0.25, 1.5))[:, None]
+
+        def shrink(seen: Tensor) -> Tensor:
+            if not axis.is_circle:
+                return seen + pull * (toward - seen)
+            pairs = zip(axis.unit_vectors(seen, data), axis.unit_vectors(toward, data), strict=True)
+            cosine, sine = (here + pull * (there - here) for here, there in pairs)
+            return axis.angle_of(cosine, sine, data)
+
+        return at_face_value(task, scope).mapped(shrink)
+
+
+@part
+class LogOdds(Observer):
+    kind = "log_odds"
+
+    def describe(self) -> str:
+        return (
+            "reports a linear function of the log-odds of (k + ½) / (n + 1), with slope ~ "
+            "LogNormal(log 0.8, 0.7) and intercept ~ Normal(0, 1)"
+        )
+
+    def objection(self, task: Task) -> str | None:
+        return None if isinstance(task, Binomial) else "only a probability has log-odds"
+
+    def estimates(self, task: Task, scope: Scope) -> Estimates:
+        assert isinstance(task, Binomial)
+        n, k = task.stimuli(scope.current).T
+        slope = scope.value(Parameter.positive("slope", 0.8, 0.7))
+        intercept = scope.value(Parameter.real("intercept", 0, 1))
+        return Estimates.single(
+            pt.sigmoid(intercept + slope * data(np.log((k + 0.5) / (n - k + 0.5))))
+        )

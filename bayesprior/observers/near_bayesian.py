@@ -1,0 +1,107 @@
+"""Observers who hold a prior, but do not use it as Bayes' rule and a loss would have them."""
+
+from typing import Annotated
+
+import numpy as np
+import pytensor.tensor as pt
+
+from bayesprior.beliefs import Beliefs, DenseBeliefs
+from bayesprior.estimates import Estimates
+from bayesprior.graphs import Tensor, data
+from bayesprior.grid import Axis
+from bayesprior.losses import ZeroOne
+from bayesprior.observers.base import Observer, needs_a_value, needs_face_value
+from bayesprior.observers.bayesian import Bayesian
+from bayesprior.parameters import Parameter
+from bayesprior.parts import Parsed, part
+from bayesprior.priors import GP, Parametric, Prior
+from bayesprior.scope import Scope
+from bayesprior.tasks import Task
+
+SAMPLING_REGIONS = 6
+
+
+@part
+class Conservative(Bayesian):
+    """A likelihood_power below 1 gives the evidence too little weight, and above 1 too much."""
+
+    kind = "conservative"
+
+    def describe(self) -> str:
+        return f"raises the likelihood to a power ~ LogNormal(0, 0.7), then {super().describe()}"
+
+    def estimates(self, task: Task, scope: Scope) -> Estimates:
+        evidence = task.evidence(scope, scope.slot(self.prior.on(scope.axis, task.usual_family)))
+        power = scope.slot(Parameter.positive("likelihood_power", 1, 0.7))
+        return evidence.on_trials(self.loss.estimates(evidence.beliefs(power), scope))
+
+
+@part
+class Sampling(Observer):
+    kind = "sampling"
+    prior: Annotated[Prior, Parsed()] = GP()
+
+    def describe(self) -> str:
+        return f"reports one draw from the belief. The prior is {self.prior.describe()}"
+
+    def objection(self, task: Task) -> str | None:
+        return needs_a_value(task)
+
+    def estimates(self, task: Task, scope: Scope) -> Estimates:
+        evidence = task.evidence(scope, scope.slot(self.prior.on(scope.axis, task.usual_family)))
+        return evidence.on_trials(_as_mixture(evidence.beliefs(), SAMPLING_REGIONS))
+
+
+def _as_mixture(beliefs: Beliefs, count: int) -> Estimates:
+    """The mass, mean and variance of each belief within each of some overlapping regions."""
+    axis, mass = beliefs.axis, beliefs.mass()
+    centres, share = axis.regions(count)
+    centres = axis.theta_at(centres)
+    offset = axis.wrap(axis.theta[:, None] - centres)
+    weight, first, second = (mass @ data(share * offset**power) for power in range(3))
+    weight = weight + 1e-12 * weight.sum(axis=1, keepdims=True)
+    variance = pt.maximum(second / weight - (first / weight) ** 2, 0)
+    arrays = data(centres) + first / weight, weight / weight.sum(axis=1, keepdims=True), variance
+    return Estimates(*(pt.specify_shape(each, (None, count)) for each in arrays))
+
+
+@part
+class Switching(Observer):
+    """After Laquitaine and Gardner (2018). A precision is one over a variance."""
+
+    kind = "switching"
+    prior: Annotated[Prior, Parsed()] = Parametric()
+
+    def describe(self) -> str:
+        return (
+            "reports either the prior's mode or the face value, with odds in proportion to their "
+            f"precisions. The prior is {self.prior.describe()}"
+        )
+
+    def objection(self, task: Task) -> str | None:
+        return needs_a_value(task) or needs_face_value(task)
+
+    def estimates(self, task: Task, scope: Scope) -> Estimates:
+        axis, slot = scope.axis, scope.slot(self.prior.on(scope.axis, task.usual_family))
+        mass = pt.atleast_2d(slot.values)
+        mode = ZeroOne().estimates(DenseBeliefs(axis, pt.zeros((1, 1)), mass), scope).mean(axis)
+        mode, spread = (
+            (each[data(slot.index)] if slot.factors else each[0][None])[:, None]
+            for each in (mode, _variance(axis, mass))
+        )
+        evidence = task.evidence(scope, None)
+        seen, uncertainty = evidence.on_trials(evidence.face_values()), evidence.variance()[:, None]
+        to_prior, none = uncertainty / (uncertainty + spread), pt.zeros_like(seen.values[:, :1])
+        weights = 1 if seen.weights is None else seen.weights
+        pairs = [(mode + none, seen.values), (to_prior, (1 - to_prior) * weights)]
+        pairs += [] if seen.variance is None else [(none, seen.variance)]
+        return Estimates(*(pt.concatenate(pair, axis=1) for pair in pairs))
+
+
+def _variance(axis: Axis, mass: Tensor) -> Tensor:
+    mass = mass / mass.sum(axis=1, keepdims=True)
+    if axis.is_circle:
+        cosine, sine = (mass @ data(each) for each in axis.unit_vectors(axis.theta))
+        return -pt.log(cosine**2 + sine**2 + 1e-12) * data((axis.span / (2 * np.pi)) ** 2)
+    centred = axis.theta - axis.middle
+    return mass @ data(centred**2) - (mass @ data(centred)) ** 2
