@@ -19,19 +19,11 @@ from bayesprior.parts import Parsed, part
 from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
-_TAKEN = {"chain", "draw", "trial", "theta", "prior", "sigma", "response", "bias", "gain"}
-_TAKEN |= {
-    "sensory_sigma",
-    "precision",
-    "exponent",
-    "amplitude",
-    "lengthscale",
-    "lapse_rate",
-    "sample",
-    SUBJECT,
-    CONDITION,
-    TIME,
-}
+# Names that a user's column cannot lend to a dimension, as ArviZ or a result already uses them.
+_TAKEN = {SUBJECT, CONDITION, TIME, "chain", "draw", "sample", "trial", "theta", "response"}
+_TAKEN |= {"mean", "sd", "lower", "upper", "quantile", "ess_bulk", "r_hat"}
+_TAKEN |= {"prior", "amplitude", "lengthscale", "exponent", "precision", "sensory_sigma"}
+_TAKEN |= {"sigma", "lapse_rate", "bias", "gain", "anchor", "pull", "slope", "intercept"}
 
 
 @part

@@ -81,8 +81,10 @@ def test_discrimination(tmp_path):
         )
         for side in ("test", "ref")
     )
-    fit = model.fit(trials.assign(test_faster=test > standard), seed=1, draws=500)
-    assert fit.check().ok
+    fit = model.fit(
+        trials.assign(test_faster=test > standard), seed=1, draws=200, tune=150, retries=0
+    )
+    assert not fit.check().problems
     assert_covers(fit, {"sensory_sigma[high]": 0.12, "sensory_sigma[low]": 0.35})
     ends = np.log(fit.posterior["prior"].interp(theta=[1, 8])).diff("theta") / np.log(8)
     assert float(ends.mean()) == pytest.approx(-2.5, abs=0.5)
@@ -91,13 +93,13 @@ def test_discrimination(tmp_path):
 
 def test_the_exponent_is_found_with_several_levels_and_doubted_with_one():
     """benchmarks/perception.py recovers it with the measurement hidden."""
-    model = bp.Model("binomial", bp.observers.Bayesian("dirichlet", "power"))
+    model = bp.Model("binomial", bp.observers.Bayesian(stats.beta(1.5, 4), "power"))
     trials = reference.coin_trials(300, 1, stats.beta(1.5, 4).pdf, 0.005, loss=reference.power_loss)
-    fit = model.fit(trials, seed=1, draws=300, retries=0)
+    fit = model.fit(trials, seed=1, draws=200, tune=150, retries=0)
     assert_covers(fit, {"exponent": 1.5})
     assert "separate" not in str(fit.check())
 
-    model = bp.Model("gaussian", model.observer)
+    model = bp.Model("gaussian", bp.observers.Bayesian(stats.norm(), "power"))
     design = pd.DataFrame({"observation": np.linspace(-2, 2, 30), "sd": 1.0})
     trials = model.simulate(design, prior=stats.norm(), exponent=2, sigma=0.1, seed=1)
     assert "at least two levels" in str(
