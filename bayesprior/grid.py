@@ -191,7 +191,7 @@ def lay_out(
     if not below + size + above <= MAX_CELLS:
         raise InputError(
             f"The grid would need {below + size + above:,.0f} cells with its padding, "
-            "and the limit "
-            f"is {MAX_CELLS:,}. Give Grid a smaller size or padding, or a wider window."
+            f"and the limit is {MAX_CELLS:,}. Give Grid a smaller size or padding, or a wider "
+            "window."
         )
     return Axis(low, high, size, int(below), int(above), bare.shape)

@@ -78,8 +78,7 @@ class Convergence:
         if self.ok:
             return f"The sampler converged: {self.figures}."
         return (
-            f"The sampler has not converged: {self.figures}, where R-hat should be at "
-            f"most {MAX_R_HAT} "
+            f"The sampler has not converged: {self.figures}. R-hat should be at most {MAX_R_HAT} "
             f"and the sample size at least {MIN_ESS}, with no divergences. Do not rely on these "
             "results. Take more draws, or try a model that suits the responses better."
         )

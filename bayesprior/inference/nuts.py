@@ -19,7 +19,7 @@ from bayesprior.inference.mode import Mode
 from bayesprior.inference.whitening import Whitening
 
 # Past this many variables, a low-rank mass matrix costs more to learn than it saves.
-LOW_RANK_LIMIT = 200
+MANY_VARIABLES = 200
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def sample_nutpie(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr
         save_warmup=False,
         progress_bar=run.progress,
         blocking=False,
-        adaptation="low_rank" if size <= LOW_RANK_LIMIT else "diag",
+        adaptation="low_rank" if size <= MANY_VARIABLES else "diag",
     )
     try:
         trace = sampler.wait()

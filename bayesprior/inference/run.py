@@ -9,11 +9,11 @@ import xarray as xr
 from pydantic import Field, NonNegativeInt, PositiveInt
 from threadpoolctl import threadpool_limits
 
-from bayesprior.inference.convergence import Convergence
+from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws
 from bayesprior.inference.laplace import sample_laplace
 from bayesprior.inference.mode import Mode, find_mode
-from bayesprior.inference.nuts import Run, sample_nutpie, sample_pymc
+from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
 from bayesprior.parts import part
@@ -28,6 +28,7 @@ class Options:
     method: "nuts", or "laplace" for a quick look.
     sampler: whose NUTS to use, "nutpie" or "pymc".
     draws, tune: kept and warm-up draws in each chain.
+    target_accept: by default 0.95, or 0.9 for a model with over 200 variables.
     retries: how many times to try harder, with smaller steps or longer chains, if NUTS has not
         converged. Longer chains are thinned back to `draws`.
     progress: show a progress bar. By default, only in a terminal or a notebook.
@@ -38,7 +39,7 @@ class Options:
     draws: Annotated[int, Field(ge=20)] = 1000
     tune: Annotated[int, Field(ge=20)] = 400
     chains: PositiveInt = 4
-    target_accept: Annotated[float, Field(gt=0, lt=1)] = 0.95
+    target_accept: Annotated[float, Field(gt=0, lt=1)] | None = None
     retries: NonNegativeInt = 3
     seed: Annotated[int, Field(ge=0, lt=2**62)] | None = None
     cores: PositiveInt | None = None
@@ -61,22 +62,23 @@ def sample(
 ) -> tuple[dict[str, xr.Dataset], Sampling]:
     seed = secrets.randbits(32) if options.seed is None else options.seed
     options = replace(options, seed=seed)
-    run = Run(
-        options.draws,
-        options.tune,
-        options.chains,
-        options.target_accept,
-        seed,
-        options.cores,
-        progress,
+    # So few kept draws can never be enough, however long the chains that they are thinned from.
+    retries = (
+        min(options.retries, 1) if options.draws * options.chains <= MIN_ESS else options.retries
     )
     # The matrices are small, and BLAS's threads would only fight the chains for cores.
     with threadpool_limits(1):
         whitening = Whitening(built)
         mode = find_mode(whitening)
-        for attempt in range(1, options.retries + 2):
+        # With many variables it is their number that limits the step, which leaves a margin
+        # against divergences that a small model has to buy with a higher target.
+        accept = options.target_accept or (0.9 if len(mode.point) > MANY_VARIABLES else 0.95)
+        run = Run(
+            options.draws, options.tune, options.chains, accept, seed, options.cores, progress
+        )
+        for attempt in range(1, retries + 2):
             groups, convergence = _attempt(built, whitening, mode, run, options)
-            if convergence.ok or options.method == "laplace" or attempt > options.retries:
+            if convergence.ok or options.method == "laplace" or attempt > retries:
                 break
             groups.clear()  # a large group's draws should not be held twice
             run = _harder(run, convergence, options)

@@ -119,9 +119,8 @@ def _over_levels(slot: Slot, value: Any, convert: Callable[[Any], Array]) -> Arr
         if key not in converted:
             columns = [factor.column for factor in slot.factors]
             raise InputError(
-                f"{slot.unknown.name} has no value for {levels}. Give one value, or a "
-                "dict keyed by "
-                f"the levels of one of {columns}, or by tuples of all of them."
+                f"{slot.unknown.name} has no value for {levels}. Give one value, or a dict "
+                f"keyed by the levels of one of {columns}, or by tuples of all of them."
             )
         values.append(converted[key])
     return np.reshape(values, shape + values[0].shape)

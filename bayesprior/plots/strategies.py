@@ -14,7 +14,7 @@ def ranking(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """How far each strategy is behind the best, with two standard errors."""
     ax, table = axes(ax), comparison.table
     behind, places = table["elpd_diff"].abs(), np.arange(len(table))
-    colours = np.where(table["tied"], COLOURS[0], GREY)
+    colours = np.where(table["tied"], COLOURS[0], GREY).tolist()
     margin = LEAD_IN_SES * table["dse"]
     ax.hlines(places, behind - margin, behind + margin, colours)
     ax.scatter(behind, places, color=colours)

@@ -63,8 +63,8 @@ class Circular(HiddenTask):
         if (in_radians and (stimuli * 2 % 1).any()) or in_degrees:
             raise InputError(
                 f"Column {self.stimulus!r} runs from {stimuli.min():.4g} to "
-                f"{stimuli.max():.4g}, but "
-                f"the period is {period:g}. Give both in degrees, or both in radians."
+                f"{stimuli.max():.4g}, but the period is {period:g}. Give both in degrees, or "
+                "both in radians."
             )
         low = self.grid.window[0] if self.grid.window else 0.0
         return Axis(low, low + period, self.grid.size or GRID_SIZE, shape="circle")

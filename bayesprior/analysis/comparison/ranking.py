@@ -19,6 +19,7 @@ from bayesprior.fit.result import Result
 
 # A lead counts if it is this many standard errors, and this many nats.
 LEAD_IN_SES, LEAST_LEAD = 2.0, 4.0
+LEAST_SEQUENCES = 5  # for a standard error
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -112,11 +113,8 @@ def compare(
         fits.values(), key=lambda fit: (bool(fit.model.sequence), bool(fit.model.subject))
     )
     if by is None:
-        by = (
-            "sequence"
-            if fullest.model.sequence and units_of(fullest, "sequence").max() >= 4
-            else "trial"
-        )
+        sequences = units_of(fullest, "sequence").max() + 1 if fullest.model.sequence else 0
+        by = "sequence" if sequences >= LEAST_SEQUENCES else "trial"
     units = units_of(fullest, by)
     if units.max() < 1:
         raise InputError(f"There is only one {by}, so none can be left out.")
@@ -140,19 +138,16 @@ def _check_comparable(name: str, fit: Result, first_name: str, first: Result) ->
         and np.array_equal(fit.responses, first.responses)
     ):
         raise InputError(f"{pair} are fits of different trials. Compare fits of one table.")
-    one, other = (
-        each.model.noise.scale(each.model.task, each.design.axis) for each in (first, fit)
-    )
-    if (type(one), one.low, one.high, one.resolution) != (
-        type(other),
-        other.low,
-        other.high,
-        other.resolution,
-    ):
+    if _recording(fit) != _recording(first):
         raise InputError(
             f"{pair} differ in the response's bounds or resolution, so one gives a probability "
             "where the other gives a density. Fit both with the same."
         )
+
+
+def _recording(fit: Result) -> tuple[object, ...]:
+    scale = fit.model.noise.scale(fit.model.task, fit.design.axis)
+    return type(scale), scale.low, scale.high, scale.resolution
 
 
 def _rank(scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -30,7 +30,7 @@ HEURISTICS = (
     "switching",
 )
 # Ranking needs fewer draws than a band does, and a rival that misfits badly may never converge.
-OPTIONS = {"draws": 500, "tune": 300, "retries": 1}
+OPTIONS: dict[str, Any] = {"draws": 500, "tune": 300, "retries": 1}
 
 type Strategies = Mapping[str, Any] | Sequence[str] | None
 
