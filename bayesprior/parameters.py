@@ -36,6 +36,7 @@ class Unknown(ABC):
     size: int | None = None  # the number of coefficients, where there is more than one
     by: str | None = None  # a column with one value for each of its levels
     varies_over: tuple[str, ...] = (SUBJECT, CONDITION)
+    spread_log_sd: float | None = None  # narrows the hyperprior on the spread of its effects
     on_grid = False  # whether the value is a mass for each cell of the axis
     has_heavy_tails = False  # whether that mass stays within about 10 orders of its peak
 
@@ -66,6 +67,7 @@ class Parameter(Unknown):
     link: Callable[[Tensor], Tensor]
     by: str | None = None
     varies_over: tuple[str, ...] = Unknown.varies_over
+    spread_log_sd: float | None = None
 
     @classmethod
     def real(cls, name: str, centre: float, spread: float) -> "Parameter":

@@ -64,7 +64,7 @@ def combinations():
     ):
         trials = reference.coin_trials(seed=len(rows), prior=truth.pdf, loss=loss, noise=noise)
         fit = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise).fit(
-            trials, seed=1, draws=500
+            trials, seed=1, draws=300, tune=200, retries=0
         )
         rows.append(
             {
@@ -73,8 +73,8 @@ def combinations():
                 "noise": noise,
                 "error": total_variation(fit.posterior["prior"], truth.pdf),
                 "sigma": float(fit.posterior["sigma"].mean()),
-                "converged": fit.check().converged,
-                "attempts": fit.sampling.attempts,
+                "r_hat": fit.sampling.convergence.r_hat,
+                "divergences": fit.sampling.convergence.divergences,
             }
         )
         print(*rows[-1].values(), flush=True)

@@ -10,9 +10,8 @@ from bayesprior.analysis.residuals import residual_problems
 from bayesprior.analysis.summary import SAMPLE_DIMS
 from bayesprior.fit.result import Result
 from bayesprior.losses import EXPONENT
+from bayesprior.noise.settings import MOST_LAPSES
 from bayesprior.tasks.hidden import HiddenTask
-
-MOST_LAPSES = 0.15
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,10 +57,11 @@ def check(fit: Result) -> Check:
 def _misfit(fit: Result) -> Iterator[str]:
     scored, axis = outliers(fit).iloc[fit.answered], fit.design.axis
     lapses = scored["lapse_probability"].mean()
-    if lapses > MOST_LAPSES:
+    if lapses > MOST_LAPSES and fit.model.noise.lapse == "infer":
         yield (
-            f"The model puts {lapses:.0%} of the responses down to lapses, so it describes this "
-            "behaviour poorly. Look at the responses against the estimates."
+            f"The model puts {lapses:.0%} of the responses down to lapses, more than the "
+            f"{MOST_LAPSES:.0%} that an inferred rate allows. Look at the responses against the "
+            f"estimates. If they really are lapses, fix the rate: Noise(lapse={lapses:.2f})."
         )
     kept = scored["lapse_probability"].to_numpy() < 0.5
     response, estimate = fit.responses[kept], scored["estimate"].to_numpy()[kept]

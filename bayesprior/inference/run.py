@@ -103,7 +103,7 @@ def _attempt(
 def _harder(run: Run, convergence: Convergence, options: Options) -> Run:
     run = replace(run, seed=run.seed + 1_000_003, tune=run.tune + options.tune // 2)
     if convergence.divergences:
-        run = replace(run, target_accept=1 - (1 - run.target_accept) / 5)
+        run = replace(run, target_accept=1 - (1 - run.target_accept) / 4)
     return run if convergence.mixed else replace(run, draws=2 * run.draws)
 
 

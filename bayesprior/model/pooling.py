@@ -104,8 +104,9 @@ class Pooled:
 
     def _effect(self, group: tuple[Factor, ...], log_scale: Tensor, latents: PyMCLatents) -> _Term:
         name = "_".join([self.unknown.name, *(factor.dim for factor in group)])
-        spread = SPREAD if len(group) == 1 else INTERACTION_SPREAD
-        log_scale = log_scale + latents.log_scale(f"{name}_spread", *spread)
+        median, log_sd = SPREAD if len(group) == 1 else INTERACTION_SPREAD
+        log_sd = self.unknown.spread_log_sd or log_sd
+        log_scale = log_scale + latents.log_scale(f"{name}_spread", median, log_sd)
         codings = {factor.dim: _coding(factor) for factor in group if factor.dim != SUBJECT}
         if group[0].dim == SUBJECT:
             latents = latents.over(SUBJECT)

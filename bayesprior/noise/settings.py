@@ -1,7 +1,7 @@
 """The user's description of the response noise."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Any, Literal
 
 import pytensor.tensor as pt
@@ -22,7 +22,9 @@ from bayesprior.tasks import Circular, Task
 # Hyperpriors as (median, SD on the link scale). Lengths are fractions of the grid's window.
 SIGMA = (0.05, 1.2)
 LAPSE_RATE = (0.01, 1.2)
-MOST_LAPSES = 0.25  # or a tiny σ could fit a few responses and call all the others lapses
+MOST_LAPSES = 0.1  # or a tiny σ could fit a few responses and call all the others lapses
+# Free to spread widely, subjects' rates split into none and most, and chains stick at either.
+LAPSE_SPREAD_LOG_SD = 0.2
 BIAS_SD = 0.1
 LOG_GAIN_SD = 0.3
 # Without a floor, noise-free responses would drive σ down to the grid's own rounding error.
@@ -76,7 +78,7 @@ class Noise:
                 )
 
     def describe(self, task: Task) -> str:
-        share = f"LogitNormal(logit {LAPSE_RATE[0] / MOST_LAPSES}, {LAPSE_RATE[1]})"
+        share = f"LogitNormal(logit {LAPSE_RATE[0] / MOST_LAPSES:g}, {LAPSE_RATE[1]})"
         lapse = f"lapse rate ~ {MOST_LAPSES} × {share}"
         clauses = [
             f"{self.family.describe()} with σ ~ LogNormal(log {SIGMA[0]}, {SIGMA[1]}) windows, "
@@ -118,7 +120,8 @@ class Noise:
                 Parameter.positive("sigma", SIGMA[0] * axis.span, SIGMA[1], floor, self.by)
             )
         if self.lapse == "infer":
-            lapse = per_trial(Parameter.fraction("lapse_rate", *LAPSE_RATE, MOST_LAPSES))
+            rate = Parameter.fraction("lapse_rate", *LAPSE_RATE, MOST_LAPSES)
+            lapse = per_trial(replace(rate, spread_log_sd=LAPSE_SPREAD_LOG_SD))
         else:
             lapse = data(self.lapse)[None, None]
         gain = per_trial(Parameter.positive("gain", 1, LOG_GAIN_SD)) if self.gain else 1

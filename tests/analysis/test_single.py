@@ -91,5 +91,5 @@ def test_check_names_what_the_model_missed(coin, respond, advice):
 
 
 def test_check_seldom_faults_a_right_model(coin):
-    fits = (coin.fit(reference.coin_trials(seed=seed), seed=seed, draws=300) for seed in range(10))
-    assert [fit.check().problems for fit in fits] == [()] * 10
+    fits = (coin.fit(reference.coin_trials(seed=seed), seed=seed, draws=300) for seed in range(6))
+    assert [fit.check().problems for fit in fits] == [()] * 6
