@@ -8,24 +8,25 @@ import pandas as pd
 from scipy import stats
 
 import bayesprior as bp
-from benchmarks.measure import peak_gb, run_parts, show, with_data
+from benchmarks.measure import peak_gb, run_parts, show
 from tests import reference
 from tests.reference import coin_group, total_variation, varied_prior
 
 GROUP = bp.Model("binomial", subject="subject")
 # Error rates need many fits, and each needs only enough draws to place a 90% interval.
-QUICK = {"draws": 250, "tune": 200, "retries": 0}
+QUICK = {"draws": 250, "tune": 150, "chains": 2, "retries": 0, "target_accept": 0.85}
 
 
 def pooling():
     rows = []
-    for seed in range(5):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         priors = {subject: varied_prior(rng) for subject in range(19)} | {19: stats.beta(8, 8).pdf}
         trials = coin_group(priors, 30, rng)
         pooled = GROUP.fit(trials, seed=seed)
         alone = {
-            s: bp.Model("binomial").fit(own, seed=seed) for s, own in trials.groupby("subject")
+            s: bp.Model("binomial").fit(own, seed=seed, **QUICK)
+            for s, own in trials.groupby("subject")
         }
         flagged = pooled.unusual_subjects()["flagged"]
         errors = [
@@ -100,7 +101,7 @@ def _drift(rng, slope):
 def error_rates():
     rows = []
     for study in (_within, _between, _drift):
-        for slope, runs in ((0, 30), (3, 8)):
+        for slope, runs in ((0, 20), (3, 5)):
             truth = mean_of(tilted(reference.bimodal, slope / 2)) - mean_of(
                 tilted(reference.bimodal, -slope / 2)
             )
@@ -157,17 +158,5 @@ def scale():
     show("Seconds for subjects of 240 trials", rows)
 
 
-@with_data("foucault2024_first6.csv")
-def foucault(trials):
-    model = bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9)), subject="subject")
-    fit = model.fit(trials, seed=1)
-    truth = stats.uniform(0.1, 0.8)
-    table = fit.summary().filter(like="population_prior", axis=0).reset_index()
-    show(
-        "Foucault's population", table.assign(true=[truth.mean(), truth.std(), *truth.stats("sk")])
-    )
-    print(fit.check())
-
-
 if __name__ == "__main__":
-    run_parts([pooling, error_rates, scale, foucault])
+    run_parts([pooling, error_rates, scale])

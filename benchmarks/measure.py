@@ -29,7 +29,7 @@ def peak_gb():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
 
 
-def timed_fit(model, trials, seed=1):
+def timed_fit(model, trials, seed=1, then=None):
     """The yardstick's own measure: the smallest bulk ESS over the prior's points and the noise."""
     start = time.perf_counter()
     fit = model.fit(trials, seed=seed, progress=False)
@@ -42,6 +42,8 @@ def timed_fit(model, trials, seed=1):
     watched = [each for each in watched if float(each.std("draw").max()) > 1e-12]
     ess = min(float(az.ess(each).min()) for each in watched)
     stats = fit.trace.sample_stats
+    if then:
+        then(fit)
     return {
         "seconds": round(seconds, 2),
         "ess": round(ess),

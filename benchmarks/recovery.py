@@ -64,7 +64,7 @@ def combinations():
     ):
         trials = reference.coin_trials(seed=len(rows), prior=truth.pdf, loss=loss, noise=noise)
         fit = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise).fit(
-            trials, seed=1, draws=300, tune=200, retries=0
+            trials, seed=1, draws=250, tune=150, chains=2, retries=0
         )
         rows.append(
             {

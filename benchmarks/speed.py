@@ -5,9 +5,10 @@ import tempfile
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import bayesprior as bp
-from benchmarks.measure import in_new_process, run_parts, show, timed_fit, yardstick
+from benchmarks.measure import in_new_process, run_parts, show, timed_fit, with_data, yardstick
 from tests import reference
 from tests.reference import coin_trials
 
@@ -88,12 +89,19 @@ def group():
     show(
         "Groups", [beside("20 subjects of 150 trials", 50, in_new_process(model, trials)[0], plain)]
     )
-    path = reference.DATA / "foucault2024_first6.csv"
-    if not path.exists():
-        print(f"Skipped the real group: {path} is missing. Set BAYESPRIOR_DATA.")
-        return
+    foucault()
+
+
+@with_data("foucault2024_first6.csv")
+def foucault(trials):
+    def moments(fit):
+        truth = stats.uniform(0.1, 0.8)
+        table = fit.summary().filter(like="population_prior", axis=0).reset_index()
+        show("Its population", table.assign(true=[truth.mean(), truth.std(), *truth.stats("sk")]))
+        print(fit.check())
+
     slider = bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9)), subject="subject")
-    show("Foucault's 96 subjects", in_new_process(slider, pd.read_csv(path)))
+    show("Foucault's 96 subjects", [timed_fit(slider, trials, then=moments)])
 
 
 def hidden():
