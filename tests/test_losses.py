@@ -104,7 +104,7 @@ def test_a_custom_likelihood_matches_its_conjugate():
 def test_rare_events_in_a_narrow_window():
     design = pd.DataFrame({"n": 5000, "k": np.arange(0, 40, 4)})
     found = estimates(bp.tasks.Binomial(grid=(0, 0.01)), design, stats.beta(3, 800))
-    np.testing.assert_allclose(found, (design.k + 3) / 5803, rtol=2e-3)
+    np.testing.assert_allclose(found, (design.k + 3) / 5803, atol=5e-6)  # a twentieth of a cell
 
 
 def test_a_custom_likelihood_sees_unanswered_trials():

@@ -3,16 +3,19 @@
 import logging
 import secrets
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal
 
+import numpy as np
 import xarray as xr
 from pydantic import Field, NonNegativeInt, PositiveInt
 from threadpoolctl import threadpool_limits
 
+from bayesprior.graphs import Array
 from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws
 from bayesprior.inference.laplace import sample_laplace
-from bayesprior.inference.mode import Mode, find_mode
+from bayesprior.inference.mode import find_mode
 from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
@@ -76,43 +79,54 @@ def sample(
         run = Run(
             options.draws, options.tune, options.chains, accept, seed, options.cores, progress
         )
+        laplace = options.method == "laplace"
+        nuts = {"nutpie": sample_nutpie, "pymc": sample_pymc}[options.sampler]
+        draw = partial(sample_laplace if laplace else nuts, whitening, mode)
+        chains = _Chains.of(*draw(run), options.draws)
         for attempt in range(1, retries + 2):
-            groups, convergence = _attempt(built, whitening, mode, run, options)
-            if convergence.ok or options.method == "laplace" or attempt > retries:
+            groups = name_draws(built, whitening, mode, chains.points, seed)
+            if laplace:
+                convergence = Convergence.of_laplace(chains.stats)
+            else:
+                convergence = Convergence.of_nuts(groups["posterior"], chains.stats)
+            if convergence.ok or laplace or attempt > retries:
                 break
             groups.clear()  # a large group's draws should not be held twice
-            run = _harder(run, convergence, options)
             log.info("Not converged yet (%s). Trying harder.", convergence.figures)
-    thinning = run.draws // options.draws
-    return groups, Sampling(options, convergence, attempt, run.target_accept, thinning)
+            run = replace(run, seed=run.seed + 1_000_003, draws=chains.thinning * options.draws)
+            if convergence.divergences:  # which spoil the draws, so start again with smaller steps
+                accept = 1 - (1 - run.target_accept) / 4
+                run = replace(run, target_accept=accept, tune=run.tune + options.tune // 2)
+                chains = _Chains.of(*draw(run), options.draws)
+            else:
+                chains = chains.then(_Chains.of(*draw(run), options.draws))
+    groups["sample_stats"] = chains.stats
+    return groups, Sampling(options, convergence, attempt, run.target_accept, chains.thinning)
 
 
-def _attempt(
-    built: Built, whitening: Whitening, mode: Mode, run: Run, options: Options
-) -> tuple[dict[str, xr.Dataset], Convergence]:
-    laplace, thinning = options.method == "laplace", run.draws // options.draws
-    nuts = {"nutpie": sample_nutpie, "pymc": sample_pymc}[options.sampler]
-    points, stats = (sample_laplace if laplace else nuts)(whitening, mode, run)
-    points, stats = points[:, ::thinning], _thin(stats, thinning)
-    groups = name_draws(built, whitening, mode, points, run.seed) | {"sample_stats": stats}
-    if laplace:
-        return groups, Convergence.of_laplace(stats)
-    return groups, Convergence.of_nuts(groups["posterior"], stats)
+@dataclass(frozen=True)
+class _Chains:
+    """Every `thinning`-th draw. Each answers for the divergences and steps of those dropped."""
 
+    points: Array
+    stats: xr.Dataset
+    thinning: int
 
-def _harder(run: Run, convergence: Convergence, options: Options) -> Run:
-    run = replace(run, seed=run.seed + 1_000_003, tune=run.tune + options.tune // 2)
-    if convergence.divergences:
-        run = replace(run, target_accept=1 - (1 - run.target_accept) / 4)
-    return run if convergence.mixed else replace(run, draws=2 * run.draws)
+    @classmethod
+    def of(cls, points: Array, stats: xr.Dataset, draws: int) -> "_Chains":
+        thinning = points.shape[1] // draws
+        stats = stats[[name for name, v in stats.items() if v.ndim == 2 and v.dtype.kind in "biuf"]]
+        kept = stats.isel(draw=slice(None, None, thinning)).drop_attrs()
+        kept = kept.assign_coords({dim: range(size) for dim, size in kept.sizes.items()})
+        for name in {"diverging", "n_steps"}.intersection(stats):
+            total = stats[name].to_numpy().reshape(*kept[name].shape, thinning).sum(axis=-1)
+            kept[name] = kept[name].copy(data=total.astype(stats[name].dtype))
+        return cls(np.ascontiguousarray(points[:, ::thinning]), kept, thinning)
 
-
-def _thin(stats: xr.Dataset, thinning: int) -> xr.Dataset:
-    """Each kept draw answers for the divergences and steps of those dropped."""
-    stats = stats[[name for name, v in stats.items() if v.ndim == 2 and v.dtype.kind in "biuf"]]
-    kept = stats.isel(draw=slice(None, None, thinning)).drop_attrs()
-    kept = kept.assign_coords({dim: range(size) for dim, size in kept.sizes.items()})
-    for name in {"diverging", "n_steps"}.intersection(stats):
-        total = stats[name].to_numpy().reshape(*kept[name].shape, thinning).sum(axis=-1)
-        kept[name] = kept[name].copy(data=total.astype(stats[name].dtype))
-    return kept
+    def then(self, more: "_Chains") -> "_Chains":
+        """Each chain followed by a fresh one as long. Split R-hat still sets the two apart."""
+        points = np.concatenate([self.points, more.points], axis=1)
+        joined = _Chains.of(
+            points, xr.concat([self.stats, more.stats], "draw"), self.points.shape[1]
+        )
+        return replace(joined, thinning=2 * self.thinning)

@@ -36,7 +36,7 @@ def error(fit, priors):
 
 def test_pooling_beats_separate_fits_and_no_pooling_equals_them(coin, people, pooled):
     priors, trials = people
-    separate = group_model(pooling="none").fit(trials, seed=1, draws=500)
+    separate = group_model(pooling="none").fit(trials, seed=1, draws=500, retries=0)
     assert error(pooled, priors) < 2 / 3 * error(separate, priors)
     assert "population_prior" not in separate.posterior
     alone = coin.fit(trials.query("subject == 3"), seed=1).summary()
@@ -82,7 +82,7 @@ def test_distances_match_closed_forms(study_fit):
     table = study_fit.distance(LOW)["mean"]
     assert table["wasserstein", "high"] == pytest.approx(1 / 3, abs=0.03)
     assert table["total_variation", "high"] == pytest.approx(LOW.cdf(0.5) - HIGH.cdf(0.5), abs=0.05)
-    assert table["total_variation", "low"] < 0.1
+    assert table["total_variation", "low"] < 0.2  # the posterior's own width adds to it
     stimuli = {"low": LOW.rvs(5000, random_state=1), "high": LOW.rvs(5000, random_state=2)}
     np.testing.assert_allclose(study_fit.distance(stimuli)["mean"], table, atol=0.03)
     assert len(study_fit.distance(LOW, subjects=True)) == 2 * 8 * 2

@@ -150,10 +150,10 @@ def test_unanswered_trials_are_counted_and_keep_their_place(coin, trials):
 
 
 def test_a_poor_run_tries_harder_and_otherwise_says_so(coin, trials):
-    rescued = coin.fit(trials, seed=1, draws=200, tune=100, target_accept=0.3)
+    rescued = coin.fit(trials, seed=1, draws=500, target_accept=0.4)
     assert rescued.sampling.attempts > 1
     assert rescued.check().converged
-    assert rescued.posterior.sizes["draw"] == 200
+    assert rescued.posterior.sizes["draw"] == 500
     with pytest.warns(bp.FitWarning, match="has not converged"):
         poor = coin.fit(trials, seed=1, draws=20, retries=0)
     assert not poor.check().ok
@@ -171,4 +171,13 @@ def test_a_real_subject_converges(real_data):
         .fit(trials, seed=1)
         .check()
         .converged
+    )
+
+
+def test_chains_that_have_not_mixed_are_extended_not_thrown_away(coin, trials):
+    with pytest.warns(bp.FitWarning):
+        short, longer = (coin.fit(trials, seed=1, draws=40, retries=retries) for retries in (0, 1))
+    assert longer.sampling.thinning == 2
+    np.testing.assert_array_equal(
+        longer.posterior["sigma"][:, :20], short.posterior["sigma"][:, ::2]
     )

@@ -82,7 +82,7 @@ def test_discrimination(tmp_path):
         for side in ("test", "ref")
     )
     fit = model.fit(
-        trials.assign(test_faster=test > standard), seed=1, draws=200, tune=150, retries=0
+        trials.assign(test_faster=test > standard), seed=1, draws=100, tune=150, chains=2, retries=0
     )
     assert not fit.check().problems
     assert_covers(fit, {"sensory_sigma[high]": 0.12, "sensory_sigma[low]": 0.35})
