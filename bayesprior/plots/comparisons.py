@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 
 from bayesprior.analysis import contrasts
 from bayesprior.analysis.distances import distance_draws
-from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval
+from bayesprior.analysis.summary import LEVEL, interval
 from bayesprior.design import CONDITION, SUBJECT, TIME
 from bayesprior.fit.result import Result
 from bayesprior.plots.style import COLOURS, GREY, axes, band, colour, legend, plain, theta_axis
@@ -46,13 +46,16 @@ def _difference(ax: Axes, fit: Result, found: contrasts.Contrast) -> Axes:
     return ax
 
 
-def drift(fit: Result, *, ax: Axes | None = None, **where: Any) -> Axes:
-    """The prior's posterior mean at each time."""
-    prior = contrasts.along(fit, TIME, where).mean(SAMPLE_DIMS)
-    ax, times = axes(ax), prior[TIME].to_numpy()
+def drift(fit: Result, *, ax: Axes | None = None, level: float = LEVEL, **where: Any) -> Axes:
+    """The prior's posterior mean at each time, with bands for the first and the last."""
+    bands = interval(contrasts.along(fit, TIME, where), level)
+    ax, times = axes(ax), bands[TIME].to_numpy()
     shades = ScalarMappable(Normalize(times[0], times[-1]), colormaps["viridis"])
     for time, shade in zip(times, shades.to_rgba(times), strict=True):
-        ax.plot(prior["theta"], prior.sel(time=time), color=shade)
+        if time in (times[0], times[-1]):
+            band(ax, bands.sel(time=time), "theta", shade)
+        else:
+            ax.plot(bands["theta"], bands["mean"].sel(time=time), color=shade, lw=0.8)
     theta_axis(ax, fit)
     ax.set(ylabel="prior density", ylim=(0, None))
     ax.figure.colorbar(shades, ax=ax, label=plain(fit.design.column(TIME)))

@@ -144,6 +144,8 @@ def subjects(
         theta_axis(ax, fit)
         quantity = ax.get_xlabel()
         ax.set_xlabel("")
+        if ax.get_xscale() == "linear":
+            ax.locator_params("x", nbins=2)
         ax.set_title(plain(label)[:20], fontsize=8, pad=2)
         ax.tick_params(
             labelsize=7, labelleft=place % columns == 0, labelbottom=place >= len(labels) - columns

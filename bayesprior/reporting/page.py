@@ -95,7 +95,11 @@ def _figures(fit: Result, reference: Any) -> Iterator[tuple[str, str, str]]:
             caption = "The priors differ wherever the dotted band leaves out zero."
             yield "{} against {}".format(*pair), caption, drawn(plots.contrast, *pair)
         if fit.design.factor(TIME):
-            yield "The prior over time", "Posterior means.", drawn(plots.drift)
+            yield (
+                "The prior over time",
+                "Bands are for the first time and the last.",
+                drawn(plots.drift),
+            )
             yield "From first to last", "The change over the experiment.", drawn(plots.change)
         if reference is not None and fit.design.factor(TIME):
             caption = "A falling line is a prior that approaches the reference."
