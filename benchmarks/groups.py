@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -19,11 +20,12 @@ QUICK = {"draws": 250, "tune": 150, "chains": 2, "retries": 0, "target_accept": 
 
 def pooling():
     rows = []
-    for seed in range(3):
+    for with_odd, seed in product((False, True), range(3)):
         rng = np.random.default_rng(seed)
-        priors = {subject: varied_prior(rng) for subject in range(19)} | {19: stats.beta(8, 8).pdf}
+        priors = {subject: varied_prior(rng) for subject in range(20)}
+        priors |= {19: stats.beta(8, 8).pdf} if with_odd else {}
         trials = coin_group(priors, 30, rng)
-        pooled = GROUP.fit(trials, seed=seed)
+        pooled = GROUP.fit(trials, seed=seed, draws=500, retries=0)
         alone = {
             s: bp.Model("binomial").fit(own, seed=seed, **QUICK)
             for s, own in trials.groupby("subject")
@@ -39,14 +41,15 @@ def pooling():
         ours, separate = np.mean(errors, axis=0)
         rows.append(
             {
+                "with_odd": with_odd,
                 "pooled": ours,
                 "separate": separate,
                 "cut": 1 - ours / separate,
-                "odd_found": flagged[19],
+                "last_flagged": flagged[19],
                 "false_flags": flagged[:19].sum(),
             }
         )
-    show("20 subjects of 30 trials, one of them odd", rows)
+    show("20 subjects of 30 trials, with and without an odd one", rows)
 
 
 def tilted(prior, slope):

@@ -23,7 +23,7 @@ class GP(Prior):
 
     amplitude: the median of its hyperprior, in log density.
     lengthscale: the median of its hyperprior, as a fraction of the window. Effects of subjects,
-        conditions and time have twice this lengthscale.
+        conditions and time have this lengthscale.
     size: the number of basis functions. The finest has a wavelength of 3 / size windows.
     """
 
@@ -76,8 +76,7 @@ class _Process(GridPrior):
         return latents.normal(self.name, log_amplitude + self._spectrum(log_length), self.size)
 
     def effect_log_scale(self) -> Tensor:
-        # Differences are smoother than priors. Were they as rough, a large tilt would bring bumps.
-        return self._spectrum(data(np.log(2 * self.settings.lengthscale)))
+        return self._spectrum(data(np.log(self.settings.lengthscale)))
 
     def value(self, coefficients: Tensor) -> Tensor:
         return data(self.base) * pt.exp(coefficients @ data(self.basis))
