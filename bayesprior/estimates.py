@@ -25,7 +25,7 @@ class Estimates:
     def as_members(nested: Tensor) -> Tensor:
         """From rows × sets × members of each set."""
         rows, sets, members = nested.type.shape
-        return nested.reshape((rows or nested.shape[0], sets * members))
+        return nested.reshape((rows or -1, sets * members))
 
     def mean(self, axis: Axis) -> Tensor:
         weights = 1 if self.weights is None else self.weights

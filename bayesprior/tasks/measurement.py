@@ -157,6 +157,6 @@ class Measurements(Evidence):
         def gather(rows: Tensor) -> Tensor:
             members = rows.type.shape[1]
             picked = rows[:, 0][flat.ravel()] if members == 1 else rows[flat.ravel()]
-            return picked.reshape((flat.shape[0], place.type.shape[1], members))
+            return picked.reshape((-1, place.type.shape[1], members))
 
         return gather(table) + (place - below)[..., None] * gather(rise)

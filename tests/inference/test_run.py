@@ -181,3 +181,21 @@ def test_chains_that_have_not_mixed_are_extended_not_thrown_away(coin, trials):
     np.testing.assert_array_equal(
         longer.posterior["sigma"][:, :20], short.posterior["sigma"][:, ::2]
     )
+
+
+def waiting(trials, theta):
+    return stats.expon.logpdf(trials[["wait"]].to_numpy(), scale=1 / theta)
+
+
+@pytest.mark.parametrize("task", [bp.tasks.Poisson(), bp.tasks.Custom(waiting, grid=(0, 12))])
+def test_counts_and_custom_likelihoods_recover_a_gamma_prior(task):
+    rng, truth = np.random.default_rng(1), stats.gamma(4, scale=0.75)
+    rate, exposure = truth.rvs(200, random_state=rng), rng.choice([0.5, 1, 3], 200)
+    count, wait = rng.poisson(rate * exposure), rng.exponential(1 / rate)
+    poisson = isinstance(task, bp.tasks.Poisson)
+    mean = (4 + count) / (4 / 3 + exposure) if poisson else 5 / (4 / 3 + wait)
+    trials = pd.DataFrame({"count": count, "exposure": exposure, "wait": wait})
+    fit = bp.Model(task).fit(trials.assign(response=mean + 0.1 * rng.normal(size=200)), seed=1)
+    assert fit.check().ok
+    assert total_variation(fit.posterior["prior"], truth.pdf) < 0.15
+    assert float(fit.posterior["sigma"].mean()) == pytest.approx(0.1, rel=0.15)
