@@ -10,7 +10,7 @@ from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 
 from bayesprior.fit.result import Result
-from bayesprior.graphs import TRIALS_AT_ONCE, blocks
+from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks
 from bayesprior.inference.convergence import MAX_PARETO_K
 
 
@@ -49,8 +49,16 @@ def as_elpd(pointwise: Any) -> Any:
     )
 
 
+def tie_breaker(draws: int) -> Array:
+    """Too small to matter, but PSIS fails on a tail of equal values, as a sure response gives."""
+    return np.linspace(0, 1e-9, draws)
+
+
 def _chunk(fit: Result, trials: slice) -> dict[str, Any]:
     log_likelihood = fit.trace["log_likelihood"].to_dataset().isel(trial=trials).compute()
+    shape = log_likelihood["response"].shape[:2]
+    nudge = tie_breaker(shape[0] * shape[1]).reshape(shape)
+    log_likelihood = log_likelihood + xr.DataArray(nudge, dims=("chain", "draw"))
     tree = xr.DataTree.from_dict(
         {"log_likelihood": log_likelihood, "posterior": log_likelihood.isel(trial=0)}
     )

@@ -10,6 +10,7 @@ from arviz_stats.base import array_stats
 from scipy.special import logsumexp, softmax
 
 from bayesprior import trials as table
+from bayesprior.analysis.loo import tie_breaker
 from bayesprior.errors import FitWarning, InputError
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
@@ -65,15 +66,14 @@ def held_out(fit: Result, units: Array) -> pd.DataFrame:
 def _importance_sampled(fit: Result, units: Array, block: slice) -> pd.DataFrame:
     wanted = np.arange(block.start, block.stop)
     log_likelihood = _by_unit(fit, fit, units, wanted)
+    log_likelihood += tie_breaker(log_likelihood.shape[1])
     stats, correction = fit.groups["sample_stats"], 0.0
     if "log_q" in stats:  # a Laplace fit's draws have weights of their own
         correction = np.maximum((stats["log_p"] - stats["log_q"]).to_numpy().ravel(), -1e300)
     with warnings.catch_warnings(action="ignore"):  # of each high k, which is about to be repaired
         log_weights, pareto_k = array_stats.psislw(log_likelihood - correction)
-    # Where every draw agrees, there is no tail to fit and nothing to doubt.
-    flat = np.ptp(log_likelihood - correction, axis=1) < 1e-9
-    elpd = np.where(flat, log_likelihood[:, 0], logsumexp(log_weights + log_likelihood, axis=1))
-    return pd.DataFrame({"elpd": elpd, "pareto_k": np.where(flat, 0, pareto_k)}, wanted)
+    elpd = logsumexp(log_weights + log_likelihood, axis=1)
+    return pd.DataFrame({"elpd": elpd, "pareto_k": pareto_k}, wanted)
 
 
 def _by_unit(draws: Result, fit: Result, units: Array, wanted: Array) -> Array:
