@@ -12,7 +12,7 @@ from bayesprior.grid import Axis
 from bayesprior.scope import Slot
 
 # A matrix product does about this many multiplications in the time that indexed ones do one.
-MATMUL_ADVANTAGE = 20
+MATMUL_ADVANTAGE = 3
 
 
 class Beliefs(ABC):
@@ -45,15 +45,18 @@ class DenseBeliefs(Beliefs):
         return self._as_rows(self._mass())
 
     def log_mass(self) -> Tensor:
-        return self._as_rows(self.log_likelihood + pt.log(self.prior + 1e-300))
+        return self._as_rows(self._log_mass())
 
     def totals(self, functions: Array) -> list[Tensor]:
         mass = self._mass()  # the sums fuse with it, so it is never stored
         return [(mass * data(function)).sum(axis=-1).ravel() for function in functions]
 
+    def _log_mass(self) -> Tensor:
+        return self.log_likelihood + pt.log(self.prior + 1e-300)
+
     def _mass(self) -> Tensor:
         # The floor gives an estimate even to a measurement that a fixed prior rules out.
-        return pt.exp(self.log_likelihood) * self.prior + 1e-250
+        return pt.exp(self._log_mass()) + 1e-250
 
     def _as_rows(self, table: Tensor) -> Tensor:
         return table.reshape((-1, data(self.axis.cells)))
@@ -83,14 +86,17 @@ class RecordedBeliefs(Beliefs):
         if not self.prior.factors:
             return [data(each[self.stimulus]) @ self.prior.values for each in weighted]
         cell, stimuli = self.prior.index[self.trial], len(self.log_likelihood)
-        if (cell.max() + 1) * stimuli > MATMUL_ADVANTAGE * len(cell):
-            return super().totals(functions)
-        pair, prior = data(cell * stimuli + self.stimulus), self.prior.values
+        prior = self.prior.values
         if self.prior.unknown.has_heavy_tails:
             # Likelihoods are smooth, so they span far fewer dimensions than there are cells. The
             # shortcut is exact to rounding, which only a prior with very thin tails would notice.
             span = orth(weighted.reshape(-1, self.axis.cells).T, rcond=1e-15)
+            span = np.pad(span, [(0, 0), (0, -span.shape[1] % 8)])  # to fill vector registers
             prior, weighted = prior @ data(span), weighted @ span
+        if (cell.max() + 1) * stimuli > MATMUL_ADVANTAGE * len(cell):
+            own, stimulus = prior[data(cell)], data(self.stimulus)
+            return [(own * data(each)[stimulus]).sum(axis=1) for each in weighted]
+        pair = data(cell * stimuli + self.stimulus)
         return [(prior @ data(each.T)).ravel()[pair] for each in weighted]
 
 

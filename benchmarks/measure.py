@@ -49,7 +49,7 @@ def timed_fit(model, trials, seed=1, then=None):
         "ess": round(ess),
         "ess_per_second": round(ess / seconds, 2),
         "r_hat": round(max(float(az.rhat(each).max()) for each in watched), 3),
-        "divergences": int(stats["diverging"].sum()),
+        "divergences": int(stats["divergences"].sum()),
         "steps_per_draw": round(float(stats["n_steps"].mean())),
         "attempts": fit.sampling.attempts,
         "peak_gb": round(memory, 2),

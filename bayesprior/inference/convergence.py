@@ -6,10 +6,19 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
+from bayesprior.graphs import Array
+
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MAX_PARETO_K = 0.7
 THETA_POINTS = 12  # priors are smooth, so a few points across the window speak for the rest
+
+
+def log_weights(stats: xr.Dataset) -> Array:
+    """Of the draws: all 0, unless they come from a Laplace approximation."""
+    if "log_q" not in stats:
+        return np.zeros(stats.sizes["chain"] * stats.sizes["draw"])
+    return np.maximum((stats["log_p"] - stats["log_q"]).to_numpy().ravel(), -1e300)
 
 
 @dataclass(frozen=True)
@@ -30,20 +39,19 @@ class Convergence:
         draws = np.moveaxis(np.concatenate(columns, axis=-1), -1, 0)
         draws = draws[np.ptp(draws, axis=(1, 2)) > 0]  # a fixed prior has nothing to converge
         if not len(draws):
-            return cls(int(stats["diverging"].sum()), np.inf, 0.0)
+            return cls(int(stats["divergences"].sum()), np.inf, 0.0)
         halves = (
             draws
             if draws.shape[1] > 1
             else draws[:, 0, : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
         )
         r_hat, ess = array_stats.rhat(halves), array_stats.ess(draws)
-        return cls(int(stats["diverging"].sum()), float(np.nanmax(r_hat)), float(np.nanmin(ess)))
+        return cls(int(stats["divergences"].sum()), float(np.nanmax(r_hat)), float(np.nanmin(ess)))
 
     @classmethod
     def of_laplace(cls, stats: xr.Dataset) -> "Convergence":
-        log_weights = np.maximum((stats["log_p"] - stats["log_q"]).to_numpy().ravel(), -1e300)
         # psislw takes log-likelihoods, whose negatives are the log weights.
-        return cls(pareto_k=float(array_stats.psislw(-log_weights)[1]))
+        return cls(pareto_k=float(array_stats.psislw(-log_weights(stats))[1]))
 
     @property
     def mixed(self) -> bool:

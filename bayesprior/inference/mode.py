@@ -11,6 +11,7 @@ from bayesprior.inference.native import NativeDensity
 from bayesprior.inference.whitening import Curvature, Whitening
 
 ROUNDS = 6
+PROBES = 8  # of the curvature, in each chain
 ROUNDING = 0.4  # of kinks in the noise, in its SDs
 
 
@@ -43,10 +44,23 @@ def find_mode(whitening: Whitening) -> Mode:
         start = point
         point = _climb(density.with_leading(curvature.arrays), point, hyper, 1.5 * min(attempt, 1))
         moved = np.abs(point - start).max()
-        curvature, point = whitening.measure(density, whitening.plain(point, curvature))
+        curvature, point = whitening.measure(density, whitening.plain(point, curvature)[None])
         if attempt and moved < 0.1:
             break
     return Mode(density.with_leading([*curvature.arrays, np.array(0.0)]), curvature, point)
+
+
+def recentre(whitening: Whitening, mode: Mode, points: Array) -> tuple[Mode, Array]:
+    """Coordinates that suit where chains have got to, and each chain's last point in them.
+
+    The climb can end on a minor peak, or on one whose curvature is not typical.
+    """
+    late = points[:, np.linspace(0.6 * points.shape[1], points.shape[1] - 1, PROBES).astype(int)]
+    plain = np.apply_along_axis(whitening.plain, -1, late, mode.curvature)
+    rounded = mode.density.with_leading([*mode.curvature.arrays, np.array(ROUNDING)])
+    curvature, centre = whitening.measure(rounded, plain.reshape(-1, plain.shape[-1]))
+    ends = np.array([whitening.whitened(each, curvature) for each in plain[:, -1]])
+    return Mode(mode.density.with_leading(curvature.arrays), curvature, centre), ends
 
 
 def _climb(density: NativeDensity, start: Array, hyper: int, leeway: float) -> Array:

@@ -28,9 +28,10 @@ from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch import numba_funcify
+from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from bayesprior.graphs import Array, Tensor, evaluate
-from bayesprior.inference.vector_exp import with_vector_exp
+from bayesprior.inference.vector_loops import with_vector_loops
 
 _DOUBLES = types.CPointer(types.double)
 _SIGNATURE = types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, types.voidptr)
@@ -99,7 +100,9 @@ def _fixed_inputs(varying: list[Tensor], output: Tensor) -> list[Tensor]:
     found: dict[Tensor, None] = {}
     for node in toposort([output]):
         gives_arrays = all(isinstance(v.type, pt.TensorType) for v in node.outputs)
-        if moving.intersection(node.inputs) or not gives_arrays:
+        # Gathering rows costs nothing once it is fused, and done beforehand it floods the cache.
+        gathers_rows = isinstance(node.op, AdvancedSubtensor) and node.outputs[0].ndim == 2
+        if moving.intersection(node.inputs) or not gives_arrays or gathers_rows:
             moving.update(node.outputs)
             found |= dict.fromkeys(v for v in node.inputs if v in from_data and v not in moving)
         elif from_data.intersection(node.inputs):
@@ -131,7 +134,7 @@ def _fingerprint(arguments: list[Tensor], outputs: list[Tensor]) -> str:
 @cache
 def _toolchain() -> bytes:
     versions = [version(name) for name in ("pytensor", "pymc", "numba", "numpy", "scipy")]
-    sources = (Path(__file__), Path(__file__).with_name("vector_exp.py"))
+    sources = (Path(__file__), Path(__file__).with_name("vector_loops.py"))
     return repr(versions).encode() + b"".join(path.read_bytes() for path in sources)
 
 
@@ -143,7 +146,7 @@ def _compile(arguments: list[Tensor], log_density: Tensor, key: str) -> Any:
         rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
         value = rewrite_graph(log_density, include=rewrites)
         outputs = [value, pt.grad(value, arguments[0])]
-        mode = with_vector_exp(get_mode("NUMBA"))
+        mode = with_vector_loops(get_mode("NUMBA"))
         function = pytensor.function(arguments, outputs, mode=mode, on_unused_input="ignore")
         return numba_funcify(function.maker.fgraph).py_func
 

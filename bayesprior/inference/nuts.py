@@ -1,12 +1,12 @@
 """NUTS on the whitened density, by nutpie or by PyMC."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numba
-import numpy as np
 import nutpie
 import pymc as pm
 import xarray as xr
@@ -31,11 +31,8 @@ class Run:
     seed: int
     cores: int | None
     progress: bool
-
-
-def _start(mode: Mode, seed: Any) -> Array:
-    """Scattered about as widely as the posterior, so that R-hat means something."""
-    return mode.point + np.random.default_rng(seed).uniform(-0.5, 0.5, len(mode.point))
+    starts: Array  # one for each chain
+    max_depth: int
 
 
 def _cores(run: Run) -> int:
@@ -45,11 +42,43 @@ def _cores(run: Run) -> int:
 def sample_nutpie(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
     """Whitened points, as chains × draws × size, and the sampler's statistics."""
     size = len(mode.point)
-    compiled = CompiledPyMCModel(
+    # nutpie gives a chain's start nothing but a seed, so a run of one step finds out the seeds.
+    seeds: list[int] = []
+    probe = _as_nutpie_model(mode, lambda seed: [seeds.append(seed), run.starts[0]][1])
+    quiet = {"chains": run.chains, "seed": run.seed, "progress_bar": False}
+    nutpie.sample(probe, draws=1, tune=1, maxdepth=1, return_raw_trace=True, **quiet)
+    starts = dict(zip(sorted(seeds), run.starts, strict=False))
+    compiled = _as_nutpie_model(mode, lambda seed: starts.get(seed, mode.point))
+    # A blocking call would swallow Ctrl-C and return half a trace.
+    sampler = nutpie.sample(
+        compiled,
+        draws=run.draws,
+        tune=run.tune,
+        chains=run.chains,
+        cores=_cores(run),
+        seed=run.seed,
+        target_accept=run.target_accept,
+        maxdepth=run.max_depth,
+        save_warmup=False,
+        progress_bar=run.progress,
+        blocking=False,
+        adaptation="low_rank" if size <= MANY_VARIABLES else "diag",
+    )
+    try:
+        trace = sampler.wait()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
+    return trace.posterior["point"].to_numpy(), _statistics(trace)
+
+
+def _as_nutpie_model(mode: Mode, start: Callable[[int], Array]) -> Any:
+    size = len(mode.point)
+    return CompiledPyMCModel(
         dims={},
         compiled_logp_func=mode.density.function,
         compiled_expand_func=_copy_point(),
-        initial_point_func=lambda seed: _start(mode, seed),
+        initial_point_func=start,
         shared_data={},
         shared_var_keys={},
         user_data=mode.density.addresses,
@@ -61,26 +90,6 @@ def sample_nutpie(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr
         _shapes={"point": (size,)},
         _coords={},
     )
-    # A blocking call would swallow Ctrl-C and return half a trace.
-    sampler = nutpie.sample(
-        compiled,
-        draws=run.draws,
-        tune=run.tune,
-        chains=run.chains,
-        cores=_cores(run),
-        seed=run.seed,
-        target_accept=run.target_accept,
-        save_warmup=False,
-        progress_bar=run.progress,
-        blocking=False,
-        adaptation="low_rank" if size <= MANY_VARIABLES else "diag",
-    )
-    try:
-        trace = sampler.wait()
-    except KeyboardInterrupt:
-        sampler.cancel()
-        raise
-    return trace.posterior["point"].to_numpy(), trace.sample_stats.to_dataset()
 
 
 def sample_pymc(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
@@ -96,7 +105,8 @@ def sample_pymc(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.D
             cores=_cores(run),
             random_seed=run.seed,
             target_accept=run.target_accept,
-            initvals=[{"point": _start(mode, [run.seed, chain])} for chain in range(run.chains)],
+            initvals=[{"point": start} for start in run.starts],
+            max_treedepth=run.max_depth,
             init="adapt_diag",
             nuts_sampler="pymc",
             progressbar=run.progress,
@@ -105,7 +115,13 @@ def sample_pymc(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.D
     points = trace.posterior["point"].to_numpy()
     if points.shape[:2] != (run.chains, run.draws):  # how pm.sample answers Ctrl-C
         raise KeyboardInterrupt
-    return points, trace.sample_stats.to_dataset()
+    return points, _statistics(trace)
+
+
+def _statistics(trace: xr.DataTree) -> xr.Dataset:
+    """With a count of `divergences` for each draw, which thinning can add up."""
+    stats = trace["sample_stats"].to_dataset()
+    return stats.assign(divergences=stats["diverging"].astype(int))
 
 
 def _copy(size: int, expanded: int, point: Any, out: Any, addresses: Any) -> int:

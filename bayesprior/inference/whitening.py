@@ -33,10 +33,17 @@ class Block(NamedTuple):
     def transform(self, z: Tensor, log_scale: Tensor, pull: Tensor) -> tuple[Tensor, ...]:
         """The coefficients in reference units, in the model's units, and the log Jacobian."""
         shrink = pt.exp(self.log_scale - log_scale)
-        sd = (self.information + shrink**2) ** -0.5
+        sd = 1 / pt.sqrt(self.information + shrink**2)
         mixed = (pull * sd + z) * sd
         scaled = self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
         return scaled, scaled * shrink, pt.log(sd * shrink).sum()
+
+    def invert(self, values: Array, log_scale: Array, pull: Array) -> tuple[Array, Array]:
+        """From coefficients in the model's units to those in reference units, and to z."""
+        shrink = np.exp(self.log_scale - log_scale)
+        sd = 1 / np.sqrt(self.information + shrink**2)
+        mixed = np.linalg.solve(self.unmix, (values / shrink)[..., None])[..., 0]
+        return values / shrink, mixed / sd - pull * sd
 
 
 @dataclass(frozen=True)
@@ -142,11 +149,23 @@ class Whitening:
             block(shared, layout.shared), block(own, layout.subjects, layout.own), coupling
         )
 
+    def whitened(self, plain: Array, curvature: Curvature) -> Array:
+        """The inverse of `plain`."""
+        (hyper, shared, own), scales = self.layout.split(plain), self._scales_at(plain)
+        scaled, shared = curvature.shared.invert(shared, scales[0], curvature.shared.pull)
+        own_pull = curvature.own.pull - (curvature.coupling @ scaled).reshape(own.shape)
+        own = curvature.own.invert(own, scales[1], own_pull)[1]
+        return np.concatenate([hyper, shared, own.ravel()])
+
     def measure(self, density: NativeDensity, plain: Array) -> tuple[Curvature, Array]:
-        """The curvature about a plain point, and that point in the coordinates it defines."""
-        flat, layout = self.flat(plain), self.layout
-        shared, own, across = _precision(density.with_leading(flat.arrays), plain, layout)
-        hyper, shared_at, own_at = layout.split(plain)
+        """The mean curvature at some plain points, and their centre in its coordinates."""
+        layout, reference = self.layout, plain.mean(axis=0)
+        flat = self.flat(reference)
+        density = density.with_leading(flat.arrays)
+        points = [self._rescaled(point, reference, flat) for point in plain]
+        blocks = zip(*(_precision(density, point, layout) for point in points), strict=True)
+        shared, own, across = (sum(each) / len(points) for each in blocks)
+        hyper, shared_at, own_at = layout.split(np.mean(points, axis=0))
 
         own_root = _root(own)
         own_diagonal = np.diagonal(own_root, axis1=-2, axis2=-1)[..., None]
@@ -162,6 +181,13 @@ class Whitening:
             coupling=coupling.reshape(flat.coupling.shape),
         )
         return curvature, np.concatenate([hyper, np.zeros(layout.size - layout.hyper)])
+
+    def _rescaled(self, plain: Array, reference: Array, flat: Curvature) -> Array:
+        """The point with the reference's hyperparameters that gives the same likelihood."""
+        (_, shared, own), scales = self.layout.split(plain), self._scales_at(plain)
+        shared = shared * np.exp(scales[0] - flat.shared.log_scale)
+        own = own * np.exp(scales[1] - flat.own.log_scale)
+        return np.concatenate([reference[: self.layout.hyper], shared, own.ravel()])
 
     def _join_log_scales(self, group: list[Coefficients], lead: int) -> Tensor:
         pieces, by_subject = [], any(c.log_scale.ndim == len(c.shape) for c in group)

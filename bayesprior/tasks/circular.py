@@ -26,7 +26,7 @@ class Circular(HiddenTask):
 
     kind = "circular"
     usual_family = "von_mises"
-    blobs = Blobs(13, 0.75)
+    blobs = Blobs(16, 0.6)
 
     stimulus: str = "stimulus"
     period: PositiveFloat = 360.0

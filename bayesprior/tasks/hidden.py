@@ -27,7 +27,7 @@ class HiddenTask(Task):
 
     precision: Literal["even", "free", "efficient"] = field(default="even", kw_only=True)
 
-    blobs: ClassVar[Blobs] = Blobs(13, 0.6)
+    blobs: ClassVar[Blobs] = Blobs(16, 0.5)  # a multiple of 8 fills the vector registers
 
     @abstractmethod
     def stimuli(self, trials: pd.DataFrame) -> Array:

@@ -86,15 +86,17 @@ class Measurements(Evidence):
         assert self.prior is not None
         x = self._tabulated()[..., None]
         centre = (self.encoding.start + self.encoding.rise / 2)[..., None, :]
-        sd = self.sd[:, None, None]
-        if self.axis.is_circle:
-            x, centre = 2 * np.pi * x, 2 * np.pi * centre
-            cosine = pt.cos(x) * pt.cos(centre) + pt.sin(x) * pt.sin(centre)
-            log_likelihood = (cosine - 1) * (2 * np.pi * sd) ** -2
-        else:
-            log_likelihood = (x - centre) ** 2 * (-0.5 * sd**-2)
+        precision = 1 / self.sd[:, None, None] ** 2
         if power is not None:
-            log_likelihood = log_likelihood * power.at(self.unit_trial)[..., None, None]
+            precision = precision * power.at(self.unit_trial)[..., None, None]
+        # Multiplied out, so that the gradient needs no table but the belief itself.
+        if self.axis.is_circle:
+            x, centre, kappa = 2 * np.pi * x, 2 * np.pi * centre, precision / (2 * np.pi) ** 2
+            cosine, sine = kappa * pt.cos(x), kappa * pt.sin(x)
+            log_likelihood = cosine * pt.cos(centre) + sine * pt.sin(centre) - kappa
+        else:
+            pull = precision * x
+            log_likelihood = pull * centre - pull * x / 2 - precision * centre**2 / 2
         prior = self.prior.at(self.unit_trial)[..., None, :]
         return DenseBeliefs(self.axis, log_likelihood, prior)
 

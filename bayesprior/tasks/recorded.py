@@ -62,7 +62,7 @@ class RecordedTask(Task):
             stimulus = stimulus[scope.rows]
         else:
             rows, stimulus = self._checked_rows(scope.current, scope.axis)
-        trial, row_of_trial = distinct(scope.cell(), stimulus)
+        trial, row_of_trial = distinct(stimulus, scope.cell())
         return _Recorded(scope.axis, rows, stimulus[trial], prior, trial, row_of_trial)
 
     def _checked_rows(self, trials: pd.DataFrame, axis: Axis) -> tuple[Array, Array]:

@@ -20,4 +20,4 @@ def test_an_approximation_that_is_too_narrow_fails(target_sd, ok):
 def test_stray_chains_and_divergences_fail(shift, diverging, ok):
     draws = np.random.default_rng(0).normal(size=(4, 1000)) + np.array([[shift], [0], [0], [0]])
     posterior = xr.Dataset({"sigma": (("chain", "draw"), draws)})
-    assert Convergence.of_nuts(posterior, xr.Dataset({"diverging": diverging})).ok == ok
+    assert Convergence.of_nuts(posterior, xr.Dataset({"divergences": diverging})).ok == ok

@@ -174,12 +174,13 @@ def test_a_real_subject_converges(real_data):
     )
 
 
-def test_chains_that_have_not_mixed_are_extended_not_thrown_away(coin, trials):
+def test_chains_that_have_not_mixed_are_extended_not_thrown_away(coin, trials, monkeypatch):
+    monkeypatch.setattr("bayesprior.inference.convergence.MIN_ESS", np.inf)
     with pytest.warns(bp.FitWarning):
-        short, longer = (coin.fit(trials, seed=1, draws=40, retries=retries) for retries in (0, 1))
+        short, longer = (coin.fit(trials, seed=1, draws=200, retries=retries) for retries in (0, 1))
     assert longer.sampling.thinning == 2
     np.testing.assert_array_equal(
-        longer.posterior["sigma"][:, :20], short.posterior["sigma"][:, ::2]
+        longer.posterior["sigma"][:, :100], short.posterior["sigma"][:, ::2]
     )
 
 

@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import erfc
 
 import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
 from bayesprior.inference.mode import find_mode
-from bayesprior.inference.vector_exp import vector_exp
+from bayesprior.inference.nuts import Run, sample_nutpie
+from bayesprior.inference.vector_loops import vector_erfc, vector_exp, vector_log
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Observations, build
 from tests import reference
@@ -48,6 +50,7 @@ def test_density_gradient_and_jacobian(trials, study, grouped):
     )
     assert value == pytest.approx(plain + np.linalg.slogdet(jacobian)[1], abs=1e-3)
 
+    np.testing.assert_allclose(whitening.whitened(centre, mode.curvature), point, atol=1e-9)
     slopes = [
         (mode.density(point + step)[0] - mode.density(point - step)[0]) / 2e-6 for step in steps
     ]
@@ -73,12 +76,26 @@ def test_a_new_process_finds_the_function_on_disk(fit):
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "1"
 
 
-@given(st.floats(-600, 709))
+@given(st.floats(-600, 709), st.floats(0, exclude_min=True), st.floats(-30, 24))
 @settings(max_examples=500)
-def test_the_vector_exponential_is_the_exponential(x):
+def test_the_vector_functions_are_the_functions(x, positive, z):
     assert vector_exp(x) == pytest.approx(np.exp(x), rel=1e-13, abs=0)
+    assert vector_log(positive) == pytest.approx(np.log(positive), rel=1e-15, abs=0)
+    assert vector_erfc(z) == pytest.approx(erfc(z), rel=1e-12, abs=0)
 
 
-def test_the_vector_exponential_at_its_ends():
+def test_the_vector_functions_at_their_ends():
     assert (vector_exp(-np.inf), vector_exp(-800.0), vector_exp(800.0)) == (0, 0, np.inf)
-    assert np.isnan(vector_exp(np.nan))
+    assert (vector_log(0.0), vector_erfc(np.inf), vector_erfc(-np.inf)) == (-np.inf, 0, 2)
+    assert np.isnan(
+        [vector_log(-1.0), *(f(np.nan) for f in (vector_exp, vector_log, vector_erfc))]
+    ).all()
+
+
+def test_each_chain_starts_where_it_is_told(coin, trials):
+    whitening = prepared(coin, trials)[1]
+    mode = find_mode(whitening)
+    starts = np.tile(mode.point, (4, 1))
+    starts[:, -1] = [-30, -10, 10, 30]  # the lapse rate, along which the slope is gentle
+    points, _ = sample_nutpie(whitening, mode, Run(1, 1, 4, 0.999, 1, None, False, starts, 1))
+    assert len(set(points[:, 0, -1].round())) == 4
