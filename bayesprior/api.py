@@ -8,7 +8,16 @@ import pymc as pm
 import xarray as xr
 
 from bayesprior import storage
-from bayesprior.analysis import check, contrasts, distances, loo, outliers, predict, summary
+from bayesprior.analysis import (
+    check,
+    contrasts,
+    distances,
+    loo,
+    outliers,
+    predict,
+    summary,
+    unusual,
+)
 from bayesprior.analysis.comparison import ranking
 from bayesprior.analysis.comparison.held_out import Unit
 from bayesprior.analysis.comparison.ranking import Comparison
@@ -83,8 +92,8 @@ class Fit(Result):
     def unusual_subjects(
         self, level: float = LEVEL, false_alarms: float = FALSE_ALARMS
     ) -> pd.DataFrame:
-        """Each subject's total variation from the population, set against a new subject's."""
-        return distances.unusual_subjects(self, level, false_alarms)
+        """Each subject's total variation from the population, with a test against the other subjects."""
+        return unusual.unusual_subjects(self, level, false_alarms)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write one NetCDF file, which `bayesprior.load` opens."""

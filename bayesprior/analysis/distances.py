@@ -1,4 +1,4 @@
-"""How far priors are from a reference distribution, and from each other."""
+"""How far priors are from a reference distribution."""
 
 from typing import Any
 
@@ -8,8 +8,7 @@ import xarray as xr
 from scipy import stats
 
 from bayesprior import trials as table
-from bayesprior.analysis.outliers import FALSE_ALARMS, holm
-from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, as_frame, interval, main_prior
+from bayesprior.analysis.summary import LEVEL, as_frame, interval, main_prior
 from bayesprior.design import CONDITION, SUBJECT
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
@@ -94,49 +93,3 @@ def distance(
     return as_frame(
         interval(distance_draws(fit, reference, subjects), level).transpose("measure", ...)
     )
-
-
-def unusual_subjects(
-    fit: Result, level: float = LEVEL, false_alarms: float = FALSE_ALARMS
-) -> pd.DataFrame:
-    if not fit.design.has_population:
-        raise InputError(
-            'Only a fit with subject= and pooling="partial" has a population to differ from.'
-        )
-    population, widths = fit.posterior["population_prior"], _widths(fit)
-    subject, condition = fit.design.factor(SUBJECT), fit.design.factor(CONDITION)
-    assert subject is not None
-    codes, met = subject.codes(fit.trials), condition.codes(fit.trials) if condition else None
-    newcomer, rows = _log_ratio(fit.groups["new_subject"]["prior"], population), []
-    typical = _size(newcomer, population * widths)
-    for code in range(len(subject.levels)):
-        own = fit.posterior["prior"].isel(subject=code, drop=True)
-        ratio, mass = _log_ratio(own, population), population * widths
-        row = xr.Dataset(
-            {
-                "distance": (abs(own - population) * widths).sum("theta") / 2,
-                "own": _size(ratio, mass),
-                "typical": typical,
-                "shown": _size(ratio.mean(SAMPLE_DIMS), mass.mean(SAMPLE_DIMS)),
-            }
-        )
-        if met is not None:  # a subject is judged in the conditions that they met
-            row = row.isel(condition=np.unique(met[codes == code]))
-        rows.append(row.mean([dim for dim in row.dims if dim not in SAMPLE_DIMS]))
-    draws = xr.concat(rows, pd.Index(subject.levels, name=SUBJECT))
-    # An odd subject widens the population and could hide in it, so take out their share of what
-    # the data show.
-    share = draws["shown"] / (draws["shown"].sum() + 1e-300)
-    others = draws["typical"] * (1 - share) / (1 - 1 / len(rows))
-    table = interval(draws["distance"], level).rename(mean="distance")
-    frame = as_frame(table.assign(p_value=(others >= draws["own"]).mean(SAMPLE_DIMS)))
-    return frame.assign(flagged=holm(frame["p_value"].to_numpy(), false_alarms))
-
-
-def _log_ratio(prior: xr.DataArray, population: xr.DataArray) -> xr.DataArray:
-    return xr.apply_ufunc(np.log, (prior + 1e-30) / (population + 1e-30))
-
-
-def _size(log_ratio: xr.DataArray, mass: xr.DataArray) -> xr.DataArray:
-    """Its variance under the population's prior. Unlike total variation, this has no ceiling."""
-    return (log_ratio**2 * mass).sum("theta") - (log_ratio * mass).sum("theta") ** 2

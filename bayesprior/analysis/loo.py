@@ -1,35 +1,49 @@
 """PSIS-LOO for data of any size."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
-import arviz as az
 import numpy as np
+import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
+from scipy.special import logsumexp
 
 from bayesprior.fit.result import Result
 from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks
-from bayesprior.inference.convergence import MAX_PARETO_K
+from bayesprior.inference.convergence import MAX_PARETO_K, log_weights
 
 
 def loo(fit: Result) -> Any:
     """What `az.loo(fit.trace, pointwise=True)` gives, less the weights, in chunks of trials."""
-    chunks = [_chunk(fit, trials) for trials in blocks(len(fit.answered), TRIALS_AT_ONCE)]
-    elpd, pareto_k = (
-        xr.concat([c[name] for c in chunks], "trial") for name in ("elpd_i", "pareto_k")
-    )
-    good_k, figures = chunks[0]["good_k"], as_elpd(elpd)
+    chunks = blocks(len(fit.answered), TRIALS_AT_ONCE)
+    scores = pd.concat(psis(fit, fit.draws_of("log_likelihood", chunk).T) for chunk in chunks)
+    by_trial = scores.set_axis(pd.Index(fit.answered, name="trial")).to_xarray()
+    draws = fit.posterior.sizes["chain"] * fit.posterior.sizes["draw"]
+    good_k = min(1 - 1 / np.log10(draws), MAX_PARETO_K)
     return replace(
-        figures,
-        p=float(sum(chunk["p"] for chunk in chunks)),
-        n_samples=chunks[0]["n_samples"],
-        warning=bool((pareto_k > good_k).any()),
+        as_elpd(by_trial["elpd"]),
+        p=float((scores["within"] - scores["elpd"]).sum()),
+        n_samples=draws,
+        warning=bool((scores["pareto_k"] > good_k).any()),
         good_k=good_k,
-        pareto_k=pareto_k,
+        pareto_k=by_trial["pareto_k"],
         approx_posterior=fit.sampling.options.method == "laplace",
     )
+
+
+def psis(fit: Result, log_likelihood: Array) -> pd.DataFrame:
+    """From units × draws, each unit's `elpd` when left out, and its score `within` the sample."""
+    # Too small to matter, but PSIS fails on a tail of equal values, as a sure response gives.
+    log_likelihood = log_likelihood + np.linspace(0, 1e-9, log_likelihood.shape[1])
+    own = log_weights(fit.groups["sample_stats"])
+    with warnings.catch_warnings(action="ignore"):  # the caller reads each k
+        smoothed, pareto_k = array_stats.psislw(log_likelihood - own)
+    within = logsumexp(log_likelihood + own - logsumexp(own), axis=1)
+    elpd = logsumexp(smoothed + log_likelihood, axis=1)
+    return pd.DataFrame({"elpd": elpd, "pareto_k": pareto_k, "within": within})
 
 
 def as_elpd(pointwise: Any) -> Any:
@@ -47,30 +61,3 @@ def as_elpd(pointwise: Any) -> Any:
         elpd_i=elpd,
         pareto_k=xr.zeros_like(elpd),
     )
-
-
-def tie_breaker(draws: int) -> Array:
-    """Too small to matter, but PSIS fails on a tail of equal values, as a sure response gives."""
-    return np.linspace(0, 1e-9, draws)
-
-
-def _chunk(fit: Result, trials: slice) -> dict[str, Any]:
-    log_likelihood = fit.trace["log_likelihood"].to_dataset().isel(trial=trials).compute()
-    shape = log_likelihood["response"].shape[:2]
-    nudge = tie_breaker(shape[0] * shape[1]).reshape(shape)
-    log_likelihood = log_likelihood + xr.DataArray(nudge, dims=("chain", "draw"))
-    tree = xr.DataTree.from_dict(
-        {"log_likelihood": log_likelihood, "posterior": log_likelihood.isel(trial=0)}
-    )
-    if fit.sampling.options.method == "laplace":
-        stats = fit.groups["sample_stats"]
-        result = az.loo_approximate_posterior(tree, stats["log_p"], stats["log_q"], pointwise=True)
-    else:
-        # The efficiency only sets the length of the smoothed tail, so the chunk's total will do.
-        total = log_likelihood["response"].sum("trial").to_numpy()
-        result = az.loo(
-            tree, pointwise=True, reff=float(array_stats.ess(total, method="mean", relative=True))
-        )
-    return {
-        name: getattr(result, name) for name in ("elpd_i", "pareto_k", "p", "good_k", "n_samples")
-    }

@@ -14,9 +14,10 @@ from matplotlib.figure import Figure
 from bayesprior import plots
 from bayesprior.analysis.check import check
 from bayesprior.analysis.comparison.ranking import Comparison
-from bayesprior.analysis.distances import distance, unusual_subjects
+from bayesprior.analysis.distances import distance
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import LEVEL, summary
+from bayesprior.analysis.unusual import unusual_subjects
 from bayesprior.design import SUBJECT, TIME
 from bayesprior.files import PathLike, atomic_write
 from bayesprior.fit.result import Result

@@ -7,9 +7,9 @@ from typing import Any
 import xarray as xr
 
 from bayesprior.analysis import contrasts
-from bayesprior.analysis.distances import unusual_subjects
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import LEVEL, average, interval, main_prior, moments
+from bayesprior.analysis.unusual import unusual_subjects
 from bayesprior.design import CONDITION, SUBJECT, TIME
 from bayesprior.fit.result import Result
 from bayesprior.grid import Axis

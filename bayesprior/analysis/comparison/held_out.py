@@ -6,11 +6,10 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 from scipy.special import logsumexp, softmax
 
 from bayesprior import trials as table
-from bayesprior.analysis.loo import tie_breaker
+from bayesprior.analysis.loo import psis
 from bayesprior.errors import FitWarning, InputError
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
@@ -47,8 +46,10 @@ def held_out(fit: Result, units: Array) -> pd.DataFrame:
 
     A refit is `unreliable` if a handful of its draws make up the whole prediction.
     """
-    scores = pd.concat(
-        _importance_sampled(fit, units, block) for block in blocks(units.max() + 1, TRIALS_AT_ONCE)
+    every = np.arange(units.max() + 1)
+    wanted = (every[block] for block in blocks(len(every), TRIALS_AT_ONCE))
+    scores = pd.concat(psis(fit, _by_unit(fit, fit, units, each)) for each in wanted).set_axis(
+        every
     )
     scores = scores.assign(refitted=~(scores["pareto_k"] <= MAX_PARETO_K), unreliable=False)
     poor = scores.index[scores["refitted"]].to_numpy()
@@ -61,19 +62,6 @@ def held_out(fit: Result, units: Array) -> pd.DataFrame:
         effective = 1 / (softmax(log_likelihood, axis=1) ** 2).sum(axis=1)
         scores.loc[left_out, "unreliable"] = effective < LEAST_EFFECTIVE_DRAWS
     return scores
-
-
-def _importance_sampled(fit: Result, units: Array, block: slice) -> pd.DataFrame:
-    wanted = np.arange(block.start, block.stop)
-    log_likelihood = _by_unit(fit, fit, units, wanted)
-    log_likelihood += tie_breaker(log_likelihood.shape[1])
-    stats, correction = fit.groups["sample_stats"], 0.0
-    if "log_q" in stats:  # a Laplace fit's draws have weights of their own
-        correction = np.maximum((stats["log_p"] - stats["log_q"]).to_numpy().ravel(), -1e300)
-    with warnings.catch_warnings(action="ignore"):  # of each high k, which is about to be repaired
-        log_weights, pareto_k = array_stats.psislw(log_likelihood - correction)
-    elpd = logsumexp(log_weights + log_likelihood, axis=1)
-    return pd.DataFrame({"elpd": elpd, "pareto_k": pareto_k}, wanted)
 
 
 def _by_unit(draws: Result, fit: Result, units: Array, wanted: Array) -> Array:
