@@ -7,11 +7,11 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from bayesprior import storage
 from bayesprior.analysis import (
     check,
     contrasts,
     distances,
+    hyperprior,
     loo,
     outliers,
     predict,
@@ -21,18 +21,22 @@ from bayesprior.analysis import (
 from bayesprior.analysis.comparison import ranking
 from bayesprior.analysis.comparison.held_out import Unit
 from bayesprior.analysis.comparison.ranking import Comparison
-from bayesprior.analysis.comparison.strategies import Strategies, fit_and_compare
+from bayesprior.analysis.comparison.strategies import Strategies, fit_and_compare, rivals_of
 from bayesprior.analysis.outliers import FALSE_ALARMS
 from bayesprior.analysis.summary import LEVEL
-from bayesprior.files import PathLike
-from bayesprior.fit import fitting
+from bayesprior.archive import Archive
+from bayesprior.batch.fits import Fits, fit_each
+from bayesprior.convex import Estimate
+from bayesprior.files import PathLike, check_writable
+from bayesprior.fit import fitting, storage
 from bayesprior.fit.result import Result
 from bayesprior.inference.run import Options
 from bayesprior.model import build, simulate
 from bayesprior.model.files import read_settings
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import part
-from bayesprior.trials import as_trials, matching
+from bayesprior.planning.adaptive import AdaptiveDesign
+from bayesprior.trials import as_trials
 
 
 class Fit(Result):
@@ -92,12 +96,21 @@ class Fit(Result):
     def unusual_subjects(
         self, level: float = LEVEL, false_alarms: float = FALSE_ALARMS
     ) -> pd.DataFrame:
-        """Each subject's total variation from the population, with a test against the other subjects."""
+        """Each subject's total variation from the population, tested against the others'."""
         return unusual.unusual_subjects(self, level, false_alarms)
+
+    def contraction(self, **where: Any) -> xr.DataArray:
+        """At each θ, how much narrower the prior's band is than the hyperprior's, from 0 to 1."""
+        return hyperprior.contraction(self, **where)
+
+    def sensitivity(self) -> pd.Series:
+        """How far each main result moves under power scaling of the hyperprior. 0.05 is much."""
+        return hyperprior.sensitivity(self)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write one NetCDF file, which `bayesprior.load` opens."""
-        storage.save(self, path, overwrite)
+        check_writable(path, overwrite)
+        storage.to_archive(self).write(path, overwrite)
 
     def __repr__(self) -> str:
         return f"Fit of {len(self.answered):,} responses. {self.sampling.convergence}"
@@ -134,14 +147,23 @@ class Model(ModelSpec):
         *,
         true_prior: Any = None,
         by: Unit | None = None,
+        executor: Any = None,
         **options: Any,
     ) -> Comparison:
         """Fit rival observers with this model's task, noise and pooling, and compare them.
 
         strategies: names, or a dict of observers by name. By default, the task's standard set.
         true_prior: the experiment's own distribution, which adds the ideal observer to that set.
+        executor: an `Executor`, a number of workers, or a Dask client or address.
         """
-        return fit_and_compare(Fit, self, trials, strategies, true_prior, by, options)
+        models = rivals_of(self, strategies, true_prior)
+        return fit_and_compare(Fit, models, trials, by, executor, options)
+
+    def fit_each(
+        self, trials: pd.DataFrame, by: str, *, executor: Any = None, **options: Any
+    ) -> Fits[Fit]:
+        """A separate fit for each value of a column, such as each subject, as a mapping."""
+        return fit_each(Fit, self, trials, by, executor, options)
 
     def build(self, trials: pd.DataFrame) -> pm.Model:
         """The generative PyMC model, to sample or extend by hand."""
@@ -173,22 +195,26 @@ class Model(ModelSpec):
         or condition. There are no lapses, bias or gain unless asked for. Anything else left out is
         drawn from its hyperprior.
         """
-        design = as_trials(design)
-        design = design.drop(columns=matching(design, self.response))
-        return design.assign(
-            **{self.response: simulate.simulate(self, design, parameters, truth, seed)}
-        )
+        return simulate.with_responses(self, design, parameters, truth, seed)
 
 
-def load(path: PathLike, **code: Any) -> Fit:
-    """Open a saved fit. If its model held your own code, pass that again: `loss=my_loss`."""
-    return storage.load(Fit, Model, path, code)
+def load(path: PathLike, **code: Any) -> Any:
+    """Open a saved fit, convex estimate or adaptive design.
+
+    If its model held your own code, pass that again: `loss=my_loss`.
+    """
+    saved = Archive.read(path)
+    if saved.kind == "estimate":
+        return Estimate.from_archive(Model, saved, path, code)
+    if saved.kind == "adaptive design":
+        return AdaptiveDesign.from_archive(Model, saved, path, code)
+    return storage.from_archive(Fit, Model, saved, path, code)
 
 
-def compare(fits: Mapping[str, Fit], by: Unit | None = None) -> Comparison:
+def compare(fits: Mapping[str, Fit], by: Unit | None = None, executor: Any = None) -> Comparison:
     """Rank fits of the same trials by how well they predict what they have not seen.
 
     by: leave out one "trial", "sequence" or "subject" at a time. By default a sequence, if the
         model names five or more, and otherwise a trial.
     """
-    return ranking.compare(fits, by)
+    return ranking.compare(fits, by, executor)

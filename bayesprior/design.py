@@ -40,7 +40,9 @@ class Factor:
             times = times[0] + np.ptp(times) * (np.arange(TIME_STEPS) + 0.5) / TIME_STEPS
         return cls(TIME, column, tuple(times.tolist()))
 
-    def codes(self, trials: pd.DataFrame) -> Array:
+    def codes(
+        self, trials: pd.DataFrame, unknown: str = "has a level that was not fitted"
+    ) -> Array:
         """Each trial's level, then each partner's. An unknown subject gets the next code up."""
         if self.dim == TIME:
             times = np.array(self.levels, dtype=float)
@@ -55,7 +57,7 @@ class Factor:
             return np.where(codes < 0, len(self.levels), codes)
         remedy = suggest("", self.levels)
         for name, own in zip(columns, codes.reshape(len(columns), -1), strict=True):
-            table.refuse(trials, name, own < 0, "has a level that was not fitted", remedy)
+            table.refuse(trials, name, own < 0, unknown, remedy)
         return codes
 
 

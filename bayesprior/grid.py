@@ -29,7 +29,7 @@ class Grid:
     log: whether cells are evenly spaced in log θ.
     """
 
-    size: Annotated[int, Field(ge=8, le=MAX_CELLS)] | None = None
+    size: Annotated[int, Field(ge=2, le=MAX_CELLS)] | None = None
     window: tuple[FiniteFloat, FiniteFloat] | None = None
     padding: Annotated[FiniteFloat, Field(ge=0)] = 5.0
     log: bool | None = None
@@ -147,6 +147,10 @@ class Axis:
         if self.shape == "log":
             return np.log(theta / self.low) / np.log(self.high / self.low)
         return (self.onto(theta) - self.low) / self.span
+
+    def cell_of(self, theta: Array) -> Array:
+        """The cell that holds each θ, or the nearest."""
+        return np.searchsorted(self.edges[1:-1], theta, side="right")
 
     @cached_property
     def squeezed(self) -> Array:

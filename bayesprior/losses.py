@@ -3,16 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from bayesprior.beliefs import Beliefs
+from bayesprior.beliefs import Beliefs, DenseBeliefs
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Array, Tensor, data, numpy_function
 from bayesprior.grid import Axis
 from bayesprior.parameters import Parameter
 from bayesprior.parts import Choice, part
@@ -30,6 +30,10 @@ class Loss(Choice, ABC):
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         """The estimates that minimise this loss, for each belief."""
 
+    def table(self, estimates: Array, axis: Axis) -> Array:
+        """The loss of each of these estimates at each θ: estimates × cells."""
+        raise InputError("This loss has a parameter to infer. Give a function D(estimate, theta).")
+
     @classmethod
     def wrap(cls, value: Any) -> "Loss":
         return Custom(value) if callable(value) else super().wrap(value)
@@ -41,6 +45,9 @@ class Squared(Loss):
 
     def describe(self) -> str:
         return "its mean (squared loss)"
+
+    def table(self, estimates: Array, axis: Axis) -> Array:
+        return _errors(estimates, axis) ** 2
 
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         axis, theta = beliefs.axis, beliefs.axis.theta
@@ -60,10 +67,13 @@ class Absolute(Loss):
     def describe(self) -> str:
         return "its median (absolute loss)"
 
+    def table(self, estimates: Array, axis: Axis) -> Array:
+        return np.abs(_errors(estimates, axis))
+
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         axis, mass = beliefs.axis, beliefs.mass()
         if axis.is_circle:  # which has no end to count the mass from
-            return _minimise(axis, mass @ data(np.abs(_errors(axis))))
+            return _minimise(axis, mass @ data(self.table(axis.theta, axis).T))
         fixed = disconnected_grad(mass)
         running = pt.cumsum(fixed, axis=1)
         passed = (2 * running - fixed < running[:, -1][:, None]).sum(axis=1)
@@ -86,6 +96,10 @@ class ZeroOne(Loss):
     def describe(self) -> str:
         return "its mode (zero-one loss)"
 
+    def table(self, estimates: Array, axis: Axis) -> Array:
+        hit = axis.cell_of(estimates)[:, None] == np.arange(axis.cells)
+        return 1 - hit * axis.widths.min() / axis.widths
+
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         cost = data(np.log(beliefs.axis.widths)) - beliefs.log_mass()
         return _soft_minima(beliefs.axis, cost)
@@ -107,7 +121,7 @@ class Power(Loss):
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         axis = beliefs.axis
         exponent = scope.slot(replace(Parameter.positive("exponent", *EXPONENT), varies_over=()))
-        error = np.abs(_errors(axis)) / axis.span
+        error = np.abs(_errors(axis.theta, axis)) / axis.span
         log_error = np.log(np.where(error > 0, error, 1))
         table = pt.exp(exponent.values * data(log_error)) * data(1.0 * (error > 0))
         return _minimise(axis, beliefs.mass() @ table)
@@ -123,27 +137,36 @@ class Custom(Loss):
     def describe(self) -> str:
         return f"whatever minimises the loss {getattr(self.loss, '__name__', 'given')}"
 
-    def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
-        theta = beliefs.axis.theta
+    def table(self, estimates: Array, axis: Axis) -> Array:
+        column = estimates[:, None]
         try:
-            table = np.asarray(
-                self.loss(theta[None, :], theta - _errors(beliefs.axis)), dtype=float
-            )
+            table = np.asarray(self.loss(column, column - _errors(estimates, axis)), dtype=float)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"The loss failed on NumPy arrays ({error}). Write D(estimate, theta) with "
                 "NumPy functions, such as np.where in place of if."
             ) from error
-        if table.shape != (len(theta),) * 2 or not np.isfinite(table).all():
+        if table.shape != (len(estimates), axis.cells) or not np.isfinite(table).all():
             raise InputError("The loss must give a finite number for each estimate and each θ.")
-        return _minimise(
-            beliefs.axis, beliefs.mass() @ data(table - table.min(axis=1, keepdims=True))
-        )
+        return table
+
+    def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
+        table = self.table(beliefs.axis.theta, beliefs.axis)
+        return _minimise(beliefs.axis, beliefs.mass() @ data((table - table.min(axis=0)).T))
 
 
-def _errors(axis: Axis) -> Array:
-    """estimate − θ, with a row for each θ and a column for each estimate."""
-    return axis.wrap(axis.theta - axis.theta[:, None])
+def estimator(loss: Loss, axis: Axis, log_likelihood: Array) -> Callable[[Array], Array]:
+    """A NumPy function from a prior's mass to the estimate for each of these likelihoods."""
+    loss.table(axis.theta[:1], axis)  # which refuses a loss that has parameters
+    prior, no_scope = pt.vector(), cast("Scope", None)
+    estimates = loss.estimates(DenseBeliefs(axis, data(log_likelihood), prior), no_scope)
+    function = numpy_function([prior], [estimates.mean(axis)])
+    return lambda mass: function(mass)[0]
+
+
+def _errors(estimates: Array, axis: Axis) -> Array:
+    """estimate − θ: estimates × cells."""
+    return axis.wrap(estimates[:, None] - axis.theta)
 
 
 def _minimise(axis: Axis, expected: Tensor) -> Estimates:

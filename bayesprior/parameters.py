@@ -84,7 +84,7 @@ class Parameter(Unknown):
     @classmethod
     def fraction(cls, name: str, median: float, spread: float, most: float = 1.0) -> "Parameter":
         """Between 0 and `most`, with a normal logit."""
-        return cls(name, logit(median / most), spread, lambda x: most * pt.sigmoid(x))
+        return cls(name, logit(median / most), spread, lambda x: data(most) * pt.sigmoid(x))
 
     def typical(self) -> Tensor:
         return data(float(self.centre))

@@ -93,10 +93,15 @@ def numbers(trials: pd.DataFrame, name: str | float, *, missing_ok: bool = False
     return values
 
 
-def counts(trials: pd.DataFrame, name: str | float) -> Array:
-    values = numbers(trials, name)
-    bad = (values < 0) | (values != np.round(values))
-    refuse(trials, str(name), bad, "is not a count", "Give whole numbers of 0 or more.")
+def counts(
+    trials: pd.DataFrame,
+    name: str | float,
+    *,
+    missing_ok: bool = False,
+    remedy: str = "Give whole numbers of 0 or more.",
+) -> Array:
+    values = numbers(trials, name, missing_ok=missing_ok)
+    refuse(trials, str(name), (values < 0) | (values % 1 > 0), "is not a count", remedy)
     return values
 
 

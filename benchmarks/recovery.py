@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from scipy import stats
 
 import bayesprior as bp
 from benchmarks.measure import run_parts, show
@@ -14,19 +14,9 @@ from tests.reference import total_variation
 COIN = bp.Model("binomial")
 
 
-def paper_estimate(trials, like, smoothness=1e-7):
-    """Paninski's least squares on unscaled rows, with a heavy last row for Σ p = 1."""
-    theta = like["theta"].to_numpy()
-    likelihood = stats.binom.pmf(trials[["k"]], trials[["n"]], theta)
-    slope = np.diff(np.eye(len(theta)), axis=0) * len(theta) ** 1.5  # ∫ (dp/dθ)² dθ of the density
-    rows = [
-        likelihood * (theta - trials[["response"]].to_numpy()),
-        smoothness**0.5 * slope,
-        100 + 0 * theta,
-    ]
-    matrix = np.vstack(rows)
-    mass = optimize.nnls(matrix, np.r_[np.zeros(len(matrix) - 1), 100], maxiter=10_000)[0]
-    return like.copy(data=mass)
+def paper_estimate(trials, like):
+    task = bp.tasks.Binomial(grid=len(like))
+    return bp.convex.least_squares(task, trials, smoothness=1e-7, literal=True).prior
 
 
 def paper():

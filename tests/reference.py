@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import optimize, stats
 
 DATA = Path(os.environ.get("BAYESPRIOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 FINE = (np.arange(2000) + 0.5) / 2000
@@ -128,3 +128,42 @@ def magnitude_trials(size, seed, stimuli=None, sensory=(50, 110), motor=25):
     return pd.DataFrame(
         {"stimulus": stimulus, "level": level, "response": estimate + motor * rng.normal(size=size)}
     )
+
+
+CELLS = (np.arange(100) + 0.5) / 100
+
+
+def paper_least_squares(trials, smoothness=1e-7):
+    """Paninski's estimator on unscaled rows, as a density, with a heavy last row for Σ p = 1."""
+    n, k, response = (trials[name].to_numpy()[:, None] for name in ("n", "k", "response"))
+    slope = np.diff(np.eye(100), axis=0) * 100**1.5  # ∫ (dp/dθ)² dθ of the density
+    rows = stats.binom.pmf(k, n, CELLS) * (CELLS - response)
+    matrix = np.vstack([rows, smoothness**0.5 * slope, np.full(100, 100)])
+    return 100 * optimize.nnls(matrix, np.r_[np.zeros(len(matrix) - 1), 100], maxiter=10_000)[0]
+
+
+def every_constraint(trials, loss):
+    """The rows c_i(z) of the paper, for every z outside the response's own cell."""
+    n, k, response = (trials[name].to_numpy()[:, None] for name in ("n", "k", "response"))
+    lost = loss(response, CELLS)[:, None, :] - loss(CELLS[:, None], CELLS)
+    own_cell = np.searchsorted(np.arange(1, 100) / 100, response, side="right")
+    return (stats.binom.pmf(k, n, CELLS)[:, None, :] * lost)[np.arange(100) != own_cell]
+
+
+def slack_with_every_constraint(trials, loss):
+    rows = 1000 * every_constraint(trials, loss)  # or the solver's tolerance would exceed the slack
+    limits = np.column_stack([rows, np.ones(len(rows))]), np.zeros(len(rows))
+    total, bounds = ([np.r_[np.ones(100), 0]], [1]), [(0, None)] * 100 + [(None, None)]
+    return -optimize.linprog(np.r_[np.zeros(100), -1], *limits, *total, bounds).fun / 1000
+
+
+def two_speeds(speed):
+    return stats.lognorm.pdf(speed, 0.4, scale=1.5) + stats.lognorm.pdf(speed, 0.4, scale=12)
+
+
+def log_axis_error(density, truth):
+    """Total variation, on a grid that is even in log θ."""
+    theta = density["theta"].to_numpy()
+    ours = density.mean([dim for dim in density.dims if dim != "theta"]).to_numpy() * theta
+    true = truth(theta) * theta
+    return float(np.abs(ours / ours.sum() - true / true.sum()).sum() / 2)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesprior.analysis.hyperprior import SENSITIVE, sensitivity
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.residuals import residual_problems
 from bayesprior.analysis.summary import SAMPLE_DIMS
@@ -55,7 +56,7 @@ def check(fit: Result) -> Check:
 
 
 def _misfit(fit: Result) -> Iterator[str]:
-    scored, axis = outliers(fit).iloc[fit.answered], fit.design.axis
+    scored, axis = outliers(fit).iloc[fit.answered], fit.model.task.response_axis(fit.axis)
     lapses = scored["lapse_probability"].mean()
     if lapses > MOST_LAPSES and fit.model.noise.lapse == "infer":
         yield (
@@ -125,7 +126,23 @@ def _notes(fit: Result) -> Iterator[str]:
         yield f"{flagged:,} of {len(fit.answered):,} responses are flagged as outliers."
     if len(fit.answered) < 20:
         yield "With so few responses, the prior shown is mostly the hyperprior."
-    floor = fit.model.noise.sigma_floor(fit.design.axis)
+    floor = fit.model.noise.sigma_floor(fit.model.task.response_axis(fit.axis))
     if "sigma" in fit.posterior and fit.posterior["sigma"].mean(SAMPLE_DIMS).min() < 1.3 * floor:
         yield f"σ is at its floor of {floor:.2g}, so the true response noise may be smaller."
+    yield from _leaning_on_the_hyperprior(fit)
     yield from fit.model.task.caveats(fit.trials)
+
+
+def _leaning_on_the_hyperprior(fit: Result) -> Iterator[str]:
+    found = sensitivity(fit)
+    if len(sensitive := found[found > SENSITIVE]):
+        names = ", ".join(f"{name} ({value:.2f})" for name, value in sensitive.items())
+        yield (
+            f"Power scaling the hyperprior moves {names} by more than {SENSITIVE}. Say which "
+            "hyperprior you used, and see whether your conclusion holds under another."
+        )
+    elif len(found):
+        yield (
+            "No main result is sensitive to power scaling the hyperprior (at most "
+            f"{found.max():.3f})."
+        )

@@ -66,7 +66,7 @@ def change(fit: Result, level: float = LEVEL, **where: Any) -> Contrast:
 
 def select(fit: Result, where: dict[str, Any]) -> xr.DataArray:
     """The main prior, or a subject's own if one is named, at the given levels."""
-    prior = fit.posterior["prior"] if SUBJECT in where else main_prior(fit)
+    prior = fit.posterior["prior"] if SUBJECT in where else main_prior(fit.posterior)
     for dim, label in where.items():
         if dim not in prior.dims[2:-1]:
             raise InputError(f"This fit's prior does not vary by {dim!r}.")

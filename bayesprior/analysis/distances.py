@@ -68,7 +68,7 @@ def _widths(fit: Result) -> xr.DataArray:
 
 
 def distance_draws(fit: Result, reference: Any, subjects: bool = False) -> xr.DataArray:
-    prior, target, widths = main_prior(fit), reference_mass(fit, reference), _widths(fit)
+    prior, target, widths = main_prior(fit.posterior), reference_mass(fit, reference), _widths(fit)
 
     def measure(density: xr.DataArray) -> xr.DataArray:
         mass = density * widths

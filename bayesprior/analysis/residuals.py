@@ -14,6 +14,7 @@ from bayesprior import trials as table
 from bayesprior.analysis.outliers import outliers
 from bayesprior.fit.result import Result
 from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks, data
+from bayesprior.noise.families import Poisson
 
 # A finding must be both beyond chance and large enough to matter.
 SIGNIFICANCE = 0.001
@@ -50,9 +51,16 @@ class _Residuals:
 
 def residual_problems(fit: Result) -> Iterator[str]:
     if residuals := _residuals(fit):
-        yield from _bias_and_gain(fit, residuals)
-        if not fit.model.task.choices():
+        is_count = isinstance(fit.model.noise.family, Poisson)
+        if not is_count:
+            yield from _bias_and_gain(fit, residuals)
+        if not (is_count or fit.model.task.choices()):
             yield from _uneven_noise(fit, residuals)
+        if is_count and residuals.mean.std() > LEAST_SD_RATIO:
+            yield (
+                "The counts vary more than Poisson ones would, so intervals are too narrow. "
+                'Try noise="gaussian".'
+            )
         yield from _serial_dependence(fit, residuals)
 
 

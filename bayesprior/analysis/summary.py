@@ -86,21 +86,20 @@ def average(draws: xr.DataArray, axis: Axis | None = None) -> xr.DataArray:
     return xr.DataArray(by_level.mean(axis=-1), dims=SAMPLE_DIMS)
 
 
-def main_prior(fit: Result) -> xr.DataArray:
+def main_prior(posterior: xr.Dataset) -> xr.DataArray:
     """The population's prior where there is one, and otherwise the subjects' own."""
     for name in PRIORS:
-        if name in fit.posterior:
-            return fit.posterior[name]
+        if name in posterior:
+            return posterior[name]
     raise InputError("This fit's observer has no prior.")
 
 
-def scalars(fit: Result, subjects: bool = True) -> xr.Dataset:
+def scalars(posterior: xr.Dataset, axis: Axis) -> xr.Dataset:
     """Draws of every parameter, with priors reduced to their moments."""
-    posterior = fit.posterior if subjects else fit.posterior.drop_dims("subject", errors="ignore")
     found: dict[Hashable, xr.DataArray] = {}
     for name in PRIORS:
         if name in posterior:
-            of_prior = moments(posterior[name], fit.design.axis)
+            of_prior = moments(posterior[name], axis)
             found |= {f"{name}_{moment}": draws for moment, draws in of_prior.items()}
     rest = {name: each for name, each in posterior.items() if "theta" not in each.dims}
     found |= dict(sorted(rest.items(), key=lambda item: "sigma" not in str(item[0])))
@@ -108,7 +107,8 @@ def scalars(fit: Result, subjects: bool = True) -> xr.Dataset:
 
 
 def summary(fit: Result, level: float = LEVEL, subjects: bool = True) -> pd.DataFrame:
-    draws = scalars(fit, subjects)
+    posterior = fit.posterior if subjects else fit.posterior.drop_dims("subject", errors="ignore")
+    draws = scalars(posterior, fit.axis)
     rows = []
     for name, each in draws.items():
         figures = interval(each, level).assign(sd=each.std(SAMPLE_DIMS))

@@ -1,6 +1,5 @@
 """From a model and trials to a result."""
 
-import sys
 import warnings
 from importlib.metadata import version
 
@@ -18,6 +17,7 @@ from bayesprior.model.build import build
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import to_record
 from bayesprior.trials import as_trials, name_rows
+from bayesprior.watching import is_watched
 
 _LIBRARIES = ("bayesprior", "pymc", "pytensor", "nutpie", "arviz", "numpy")
 
@@ -51,8 +51,7 @@ def fit_prepared[R: Result](
     response: Array,
     options: Options,
 ) -> R:
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    progress = watched if options.progress is None else options.progress
+    progress = is_watched(options.progress)
     groups, sampling = sample(
         build(spec, design, trials, compress(spec, design, trials, response)), options, progress
     )

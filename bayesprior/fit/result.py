@@ -10,13 +10,13 @@ import pandas as pd
 import xarray as xr
 
 from bayesprior.design import Design
-from bayesprior.errors import InputError
 from bayesprior.fit.lazy import lazy_variable
 from bayesprior.graphs import Array
+from bayesprior.grid import Axis
 from bayesprior.inference.run import Sampling
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.spec import ModelSpec
-from bayesprior.parts import user_code_in
+from bayesprior.model.user_code import required
 
 PER_TRIAL_GROUPS = {
     "log_likelihood": "response",
@@ -40,9 +40,11 @@ class Result:
 
     @property
     def model(self) -> ModelSpec:
-        if self.spec is None:
-            raise InputError(ask_for_user_code(self.record))
-        return self.spec
+        return required(self.spec, self.record)
+
+    @property
+    def axis(self) -> Axis:
+        return self.design.axis
 
     @property
     def posterior(self) -> xr.Dataset:
@@ -99,13 +101,3 @@ class Result:
         shape = self.posterior.sizes["chain"], self.posterior.sizes["draw"], len(self.answered)
         variable = lazy_variable(shape, lambda trials: self.draws_of(group, trials))
         return xr.Dataset({PER_TRIAL_GROUPS[group]: variable}, coords)
-
-
-def ask_for_user_code(record: dict[str, Any]) -> str:
-    needed = user_code_in(record)
-    names = " and ".join(f"{name} (its {setting})" for setting, name in needed.items())
-    arguments = ", ".join(f"{setting}={name}" for setting, name in needed.items())
-    return (
-        f"This fit's model holds your own code, which no file stores: {names}. The draws are open, "
-        f"but anything that runs the model needs bayesprior.load(path, {arguments})."
-    )

@@ -13,6 +13,7 @@ from bayesprior.inference.nuts import Run
 from bayesprior.inference.whitening import Whitening
 
 UNSETTLED_R_HAT = 1.05
+STRAY_DIVERGENCES = 4  # so few may be the fault of an unsettled chain, not of the step size
 
 type Sampler = Callable[[Whitening, Mode, Run], tuple[Array, xr.Dataset]]
 
@@ -38,9 +39,9 @@ class Chains:
         """Each chain carries on from where it is, so none can leave a mode just by restarting."""
         run = self.run
         run = replace(run, seed=run.seed + 1_000_003, max_depth=min(run.max_depth + 1, 10))
-        if found.divergences:
-            run = replace(run, target_accept=1 - (1 - run.target_accept) / 4)
         unsettled = self.attempts == 1 and (found.r_hat or 0) > UNSETTLED_R_HAT
+        if found.divergences > STRAY_DIVERGENCES * unsettled:
+            run = replace(run, target_accept=1 - (1 - run.target_accept) / 4)
         if found.divergences or unsettled:  # the draws so far serve only as warm-up
             mode, starts = recentre(self.whitening, self.mode, self.points)
             return self._next(mode, replace(run, starts=starts))

@@ -29,8 +29,8 @@ def compress(
     by_group = pd.Series(values).groupby(group)
     width = (by_group.quantile(0.75) - by_group.quantile(0.25)).to_numpy()[group] / BINS_PER_IQR
     # Where responses wrap or split into clusters, their quartiles overstate the noise.
-    width = np.minimum(width, design.axis.span / 50)
-    margin = 1e-6 * design.axis.span + 2 * width
+    width = np.minimum(width, scale.axis.span / 50)
+    margin = 1e-6 * scale.axis.span + 2 * width
     exact = (
         scale.is_discrete
         | (width == 0)

@@ -1,9 +1,13 @@
 """From whitened points to named draws."""
 
+from itertools import permutations, product
+
 import numpy as np
+import pytensor.tensor as pt
 import xarray as xr
 from pytensor.graph.replace import graph_replace
 
+from bayesprior.design import SUBJECT
 from bayesprior.graphs import BLOCK_VALUES, Array, Tensor, blocks, data, over_draws
 from bayesprior.inference.mode import Mode
 from bayesprior.inference.whitening import Whitening
@@ -15,11 +19,8 @@ SINGLE_PRECISION_FROM = 20_000_000  # values in one variable
 def name_draws(
     built: Built, whitening: Whitening, mode: Mode, points: Array, seed: int
 ) -> dict[str, xr.Dataset]:
-    """The groups `posterior` and, where they apply, `padding` and `new_subject`."""
-    model, values = built.model, {}
-    for variable, value in whitening.values.items():
-        transform = model.rvs_to_transforms[variable]
-        values[variable] = transform.backward(value) if transform else value
+    """Groups `posterior`, `log_prior` and any of `padding`, `new_subject`, `subject_terms`."""
+    model, values = built.model, whitening.constrained()
     given = dict(zip(whitening.curvature.arrays, map(data, mode.curvature.arrays), strict=True))
 
     def evaluate(reported: Reported, values: dict[Tensor, Tensor], points: Array) -> xr.Dataset:
@@ -31,15 +32,22 @@ def name_draws(
         labels = {dim: list(model.coords.get(dim) or range(n)) for dim, n in draws.sizes.items()}
         return draws.assign_coords(labels)
 
-    posterior = evaluate(built.reported, values, points)
+    extras: Reported = {"hyperprior": ((), sum(built.latents.top_level, pt.zeros(())))}
+    if built.first_subject:
+        extras["log_ratio"] = ((SUBJECT,), whitening.own_log_density)
+    drawn = evaluate(built.reported | extras, values, points)
+    posterior = drawn[list(built.reported)]
     padding = [name for name in posterior.data_vars if str(name).endswith(PADDING)]
     groups = {"posterior": posterior.drop_dims("theta" + PADDING, errors="ignore")}
+    groups["log_prior"] = drawn[["hyperprior"]]
     if padding:
         groups["padding"] = posterior[padding]
     if built.first_subject:
         # A subject's own variables are standard normal, so fresh ones make a new subject.
         layout, fresh = whitening.layout, points.copy()
         own = fresh[..., layout.hyper + layout.shared :]
+        by_subject = own.reshape(*points.shape[:2], layout.subjects, layout.own)
+        groups["subject_terms"] = (drawn["log_ratio"] - _normal_fit(by_subject)).to_dataset()
         own[..., : layout.own] = np.random.default_rng([seed, 1]).normal(
             size=own[..., : layout.own].shape
         )
@@ -47,6 +55,23 @@ def name_draws(
             built.first_subject, values | whitening.unwhitened_own, fresh
         )
     return groups
+
+
+def _normal_fit(own: Array) -> Array:
+    """The log density of each subject's draws under a normal that is fitted to the other half.
+
+    With a subject's likelihood and density under the population, it gives importance weights that
+    leave out the subject with their own parameters integrated over.
+    """
+    log_density, halves = np.zeros(own.shape[:3]), np.array_split(np.arange(own.shape[1]), 2)
+    for subject, (half, other) in product(range(own.shape[2]), permutations(halves)):
+        fitted = own[:, other, subject].reshape(-1, own.shape[3])
+        # Drawn toward the identity, which whitening aims at, by as many draws as dimensions.
+        covariance = len(fitted) * np.cov(fitted.T) + own.shape[3] * np.eye(own.shape[3])
+        root = np.linalg.cholesky(covariance / (len(fitted) + own.shape[3]))
+        z = (own[:, half, subject] - fitted.mean(axis=0)) @ np.linalg.inv(root).T
+        log_density[:, half, subject] = -(z**2).sum(axis=-1) / 2 - np.log(np.diag(root)).sum()
+    return log_density
 
 
 def _in_blocks(whitening: Whitening, graphs: dict[str, Tensor], points: Array) -> dict[str, Array]:

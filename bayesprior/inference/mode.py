@@ -11,6 +11,7 @@ from bayesprior.inference.native import NativeDensity
 from bayesprior.inference.whitening import Curvature, Whitening
 
 ROUNDS = 6
+STEEP = 2.0  # a slope, per SD, that no peak has
 PROBES = 8  # of the curvature, in each chain
 ROUNDING = 0.4  # of kinks in the noise, in its SDs
 
@@ -24,16 +25,16 @@ class Mode:
     point: Array
 
 
-def find_mode(whitening: Whitening) -> Mode:
+def find_mode(whitening: Whitening, compiled: NativeDensity | None = None) -> Mode:
     """Climb, whiten where the climb ended, and repeat.
 
     The Jacobian of the whitening stands in for integrating out the coefficients, so the
     hyperparameters settle near their marginal mode, not in the neck of a funnel.
     """
-    density, hyper = whitening.compile(), whitening.layout.hyper
+    density, hyper = compiled or whitening.compile(), whitening.layout.hyper
     point = np.zeros(whitening.layout.size)
     curvature = whitening.flat(point)
-    density = density.with_leading([*curvature.arrays, np.array(ROUNDING)])
+    density = _given(density, curvature, ROUNDING)
     if not np.isfinite(density(point)[0]):
         raise InputError(
             "The model gives these trials no finite likelihood, even at typical parameters. Check "
@@ -47,7 +48,17 @@ def find_mode(whitening: Whitening) -> Mode:
         curvature, point = whitening.measure(density, whitening.plain(point, curvature)[None])
         if attempt and moved < 0.1:
             break
-    return Mode(density.with_leading([*curvature.arrays, np.array(0.0)]), curvature, point)
+    for _ in range(2):
+        if np.abs(_given(density, curvature, ROUNDING)(point)[1][hyper:]).max(initial=0) > STEEP:
+            # The climb has caught on a spike, so the curvature is taken from around it.
+            nearby = point + np.random.default_rng(0).normal(0, 0.1, (PROBES, len(point)))
+            plain = np.apply_along_axis(whitening.plain, -1, nearby, curvature)
+            curvature, point = whitening.measure(density, plain)
+    return Mode(_given(density, curvature), curvature, point)
+
+
+def _given(density: NativeDensity, curvature: Curvature, rounding: float = 0.0) -> NativeDensity:
+    return density.with_leading([*curvature.arrays, rounding])
 
 
 def recentre(whitening: Whitening, mode: Mode, points: Array) -> tuple[Mode, Array]:
@@ -57,7 +68,7 @@ def recentre(whitening: Whitening, mode: Mode, points: Array) -> tuple[Mode, Arr
     """
     late = points[:, np.linspace(0.6 * points.shape[1], points.shape[1] - 1, PROBES).astype(int)]
     plain = np.apply_along_axis(whitening.plain, -1, late, mode.curvature)
-    rounded = mode.density.with_leading([*mode.curvature.arrays, np.array(ROUNDING)])
+    rounded = _given(mode.density, mode.curvature, ROUNDING)
     curvature, centre = whitening.measure(rounded, plain.reshape(-1, plain.shape[-1]))
     ends = np.array([whitening.whitened(each, curvature) for each in plain[:, -1]])
     return Mode(mode.density.with_leading(curvature.arrays), curvature, centre), ends

@@ -64,7 +64,7 @@ class NativeDensity:
         entries = [n for array in self.arrays for n in (array.ctypes.data, *array.shape)]
         return np.array(entries, dtype=np.int64)
 
-    def with_leading(self, arrays: list[Array]) -> "NativeDensity":
+    def with_leading(self, arrays: list[Any]) -> "NativeDensity":
         """The same density with other values for the inputs that were named when compiling."""
         leading = tuple(np.array(array, dtype=float, order="C") for array in arrays)
         return replace(self, arrays=leading + self.arrays[len(leading) :])

@@ -16,6 +16,7 @@ from pytensor.graph.replace import graph_replace
 
 from bayesprior.graphs import Array, data
 from bayesprior.inference.mode import Mode
+from bayesprior.inference.native import NativeDensity
 from bayesprior.inference.whitening import Whitening
 
 # Past this many variables, a low-rank mass matrix costs more to learn than it saves.
@@ -41,14 +42,18 @@ def _cores(run: Run) -> int:
 
 def sample_nutpie(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
     """Whitened points, as chains × draws × size, and the sampler's statistics."""
-    size = len(mode.point)
+    return run_nutpie(mode.density, run)
+
+
+def run_nutpie(density: NativeDensity, run: Run) -> tuple[Array, xr.Dataset]:
+    size = run.starts.shape[1]
     # nutpie gives a chain's start nothing but a seed, so a run of one step finds out the seeds.
     seeds: list[int] = []
-    probe = _as_nutpie_model(mode, lambda seed: [seeds.append(seed), run.starts[0]][1])
+    probe = _as_nutpie_model(density, size, lambda seed: [seeds.append(seed), run.starts[0]][1])
     quiet = {"chains": run.chains, "seed": run.seed, "progress_bar": False}
     nutpie.sample(probe, draws=1, tune=1, maxdepth=1, return_raw_trace=True, **quiet)
     starts = dict(zip(sorted(seeds), run.starts, strict=False))
-    compiled = _as_nutpie_model(mode, lambda seed: starts.get(seed, mode.point))
+    compiled = _as_nutpie_model(density, size, lambda seed: starts.get(seed, run.starts[0]))
     # A blocking call would swallow Ctrl-C and return half a trace.
     sampler = nutpie.sample(
         compiled,
@@ -72,16 +77,15 @@ def sample_nutpie(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr
     return trace.posterior["point"].to_numpy(), _statistics(trace)
 
 
-def _as_nutpie_model(mode: Mode, start: Callable[[int], Array]) -> Any:
-    size = len(mode.point)
+def _as_nutpie_model(density: NativeDensity, size: int, start: Callable[[int], Array]) -> Any:
     return CompiledPyMCModel(
         dims={},
-        compiled_logp_func=mode.density.function,
+        compiled_logp_func=density.function,
         compiled_expand_func=_copy_point(),
         initial_point_func=start,
         shared_data={},
         shared_var_keys={},
-        user_data=mode.density.addresses,
+        user_data=density.addresses,
         n_expanded=size,
         shape_info=(["point"], [slice(0, size)], [(size,)]),
         logp_func=None,

@@ -15,6 +15,7 @@ from bayesprior.inference.chains import Chains
 from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws
 from bayesprior.inference.laplace import sample_laplace
+from bayesprior.inference.memory import reused_memory
 from bayesprior.inference.mode import find_mode
 from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
@@ -23,6 +24,8 @@ from bayesprior.parts import part
 
 log = logging.getLogger("bayesprior")
 
+RETRIES = 3
+MOST_WORK = 6e9  # gradients × rows, to stop retrying at. A limit in seconds would not repeat
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
 
 
@@ -35,7 +38,8 @@ class Options:
     draws, tune: kept and warm-up draws in each chain.
     target_accept: by default 0.95, or 0.9 for a model with over 200 variables.
     retries: how many times to try harder, with new coordinates, smaller steps or longer chains, if
-        NUTS has not converged. Longer chains are thinned back to `draws`.
+        NUTS has not converged. Longer chains are thinned back to `draws`. By default 3, or fewer
+        for a model so large that they would take hours.
     progress: show a progress bar. By default, only in a terminal or a notebook.
     """
 
@@ -45,7 +49,7 @@ class Options:
     tune: Annotated[int, Field(ge=20)] = 400
     chains: PositiveInt = 4
     target_accept: Annotated[float, Field(gt=0, lt=1)] | None = None
-    retries: NonNegativeInt = 3
+    retries: NonNegativeInt | None = None
     seed: Annotated[int, Field(ge=0, lt=2**62)] | None = None
     cores: PositiveInt | None = None
     progress: bool | None = None
@@ -67,12 +71,10 @@ def sample(
 ) -> tuple[dict[str, xr.Dataset], Sampling]:
     seed = secrets.randbits(32) if options.seed is None else options.seed
     options = replace(options, seed=seed)
-    # So few kept draws can never be enough, however long the chains that they are thinned from.
-    retries = min(options.retries, 1 if options.draws * options.chains <= MIN_ESS else np.inf)
     laplace = options.method == "laplace"
     nuts = {"nutpie": sample_nutpie, "pymc": sample_pymc}[options.sampler]
     # The matrices are small, and BLAS's threads would only fight the chains for cores.
-    with threadpool_limits(1):
+    with threadpool_limits(1), reused_memory():
         whitening = Whitening(built)
         mode = find_mode(whitening)
         run = _first_run(options, seed, mode.point, progress)
@@ -83,7 +85,7 @@ def sample(
                 found = Convergence.of_laplace(chains.stats)
             else:
                 found = Convergence.of_nuts(groups["posterior"], chains.stats)
-            if found.ok or laplace or chains.attempts > retries:
+            if found.ok or laplace or not _may_retry(options, chains, len(built.weights)):
                 break
             groups.clear()  # a large group's draws should not be held twice
             log.info("Not converged yet (%s). Trying harder.", found.figures)
@@ -91,6 +93,15 @@ def sample(
     groups["sample_stats"] = chains.stats
     accept = chains.run.target_accept
     return groups, Sampling(options, found, chains.attempts, accept, chains.thinning)
+
+
+def _may_retry(options: Options, chains: Chains, rows: int) -> bool:
+    # So few kept draws can never be enough, however long the chains that they are thinned from.
+    if options.draws * options.chains <= MIN_ESS and chains.attempts > 1:
+        return False
+    if options.retries is not None:
+        return chains.attempts <= options.retries
+    return chains.attempts <= RETRIES and rows * int(chains.stats["n_steps"].sum()) < MOST_WORK
 
 
 def _first_run(options: Options, seed: int, centre: Array, progress: bool) -> Run:

@@ -7,6 +7,7 @@ follows the hyperparameters. So a coefficient that the data pin down is sampled 
 they leave free is sampled non-centred, and neither makes a funnel.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, NamedTuple
@@ -36,7 +37,7 @@ class Block(NamedTuple):
         sd = 1 / pt.sqrt(self.information + shrink**2)
         mixed = (pull * sd + z) * sd
         scaled = self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
-        return scaled, scaled * shrink, pt.log(sd * shrink).sum()
+        return scaled, scaled * shrink, pt.log(sd * shrink).sum(axis=-1)
 
     def invert(self, values: Array, log_scale: Array, pull: Array) -> tuple[Array, Array]:
         """From coefficients in the model's units to those in reference units, and to z."""
@@ -76,10 +77,16 @@ class Layout:
 
 
 class Whitening:
-    """A model's log density as a function of a whitened point and a `Curvature`."""
+    """A model's log density as a function of a whitened point and a `Curvature`.
 
-    def __init__(self, built: Built) -> None:
-        model, latents = built.model, built.latents
+    Another `log_likelihood` may stand in for that of the model's responses, with its own `inputs`.
+    """
+
+    def __init__(
+        self, built: Built, log_likelihood: Tensor | None = None, inputs: Sequence[Tensor] = ()
+    ) -> None:
+        model, latents, self._inputs = built.model, built.latents, inputs
+        self._transforms = model.rvs_to_transforms
         shared = [each for each in latents.coefficients if not each.per_subject]
         own = [each for each in latents.coefficients if each.per_subject]
         subjects = len(model.coords[SUBJECT]) if own else 0
@@ -88,6 +95,7 @@ class Whitening:
 
         self.values: dict[Tensor, Tensor] = {}  # by the model's random variable
         self.unwhitened_own: dict[Tensor, Tensor] = {}  # the point's own part, taken as it is
+        self.own_log_density: Tensor = None  # of that part under the population, by subject
         start = 0
         for each in latents.hyperparameters:
             stop = start + (subjects if each.ndim else 1)
@@ -112,22 +120,43 @@ class Whitening:
             z = self.point[data(middle) :].reshape((data(subjects), data(sizes[1])))
             self._log_scales[1] = self._join_log_scales(own, 1)
             _, values, own_jacobian = self.curvature.own.transform(z, self._log_scales[1], own_pull)
-            log_jacobian = log_jacobian + own_jacobian
+            log_jacobian = log_jacobian + own_jacobian.sum()
+            self.own_log_density = own_jacobian - (values**2).sum(axis=1) / 2
             self.values |= _separate(own, values)
             self.unwhitened_own = _separate(own, z)
             plain.append(values.ravel())
 
         by_value = {model.rvs_to_values[rv]: value for rv, value in self.values.items()}
-        self.log_density = graph_replace(built.log_posterior(), by_value) + log_jacobian
-        inputs = [self.point, *self.curvature.arrays]
-        self._plain = numpy_function(inputs, [pt.concatenate(plain)])
+        self.log_density = (
+            graph_replace(built.log_posterior(log_likelihood), by_value) + log_jacobian
+        )
+        self._plain = numpy_function([self.point, *self.curvature.arrays], [pt.concatenate(plain)])
         self._scales_at = numpy_function([self.point], self._log_scales)
 
     def compile(self) -> NativeDensity:
-        """Its leading inputs are a curvature's arrays, then the rounding of kinks."""
+        """Its leading inputs are a curvature's arrays, the rounding of kinks, then `inputs`."""
         rounding = pt.scalar()
         log_density = graph_replace(self.log_density, {KINK_ROUNDING: rounding}, strict=False)
-        return compile_density(self.point, [*self.curvature.arrays, rounding], log_density)
+        leading = [*self.curvature.arrays, rounding, *self._inputs]
+        return compile_density(self.point, leading, log_density)
+
+    def constrained(self) -> dict[Tensor, Tensor]:
+        """Each random variable's value, as a graph of the point and the curvature."""
+        return {
+            variable: transform.backward(value)
+            if (transform := self._transforms[variable])
+            else value
+            for variable, value in self.values.items()
+        }
+
+    def values_at(self, plain: Tensor) -> dict[Tensor, Tensor]:
+        """The same, as a graph of a plain point."""
+        flat = map(data, self.flat(np.zeros(self.layout.size)).arrays)
+        given = dict(zip(self.curvature.arrays, flat, strict=True)) | {self.point: plain}
+        values = self.constrained()
+        return dict(
+            zip(values, graph_replace(list(values.values()), given, strict=False), strict=True)
+        )
 
     def plain(self, point: Array, curvature: Curvature) -> Array:
         """A whitened point in the model's own unconstrained variables."""
@@ -163,8 +192,8 @@ class Whitening:
         flat = self.flat(reference)
         density = density.with_leading(flat.arrays)
         points = [self._rescaled(point, reference, flat) for point in plain]
-        blocks = zip(*(_precision(density, point, layout) for point in points), strict=True)
-        shared, own, across = (sum(each) / len(points) for each in blocks)
+        probes = [_precision(density, point, layout) for point in points]
+        shared, own, across = (_trimmed_mean(np.array(each)) for each in zip(*probes, strict=True))
         hyper, shared_at, own_at = layout.split(np.mean(points, axis=0))
 
         own_root = _root(own)
@@ -236,6 +265,12 @@ def _precision(density: NativeDensity, point: Array, layout: Layout) -> tuple[Ar
     for i in range(layout.own):
         own[..., i] = response_to(slice(layout.hyper + layout.shared + i, None, layout.own))[2]
     return shared, own, across
+
+
+def _trimmed_mean(blocks: Array) -> Array:
+    """Of the half that are nearest to their median, as a probe may have landed on a spike."""
+    distance = np.abs(blocks - np.median(blocks, axis=0)).sum(axis=tuple(range(1, blocks.ndim)))
+    return blocks[np.argsort(distance)[: (len(blocks) + 1) // 2]].mean(axis=0)
 
 
 def _root(precision: Array) -> Array:

@@ -31,12 +31,15 @@ class Built:
     latents: PyMCLatents
     reported: Reported  # the model's deterministics
     first_subject: Reported  # in a pooled group, that one subject's parameters
+    responses: Responses  # as a graph of the random variables
     weights: Array
 
-    def log_posterior(self) -> Tensor:
-        *hyperpriors, responses = self.model.logp(
-            [*self.model.free_RVs, self.model["response"]], sum=False
-        )
+    def log_posterior(self, log_likelihood: Tensor | None = None) -> Tensor:
+        """With the observed responses' likelihood, or another graph of the random variables."""
+        model = self.model
+        if log_likelihood is not None:
+            return model.logp(model.free_RVs) + model.replace_rvs_by_values([log_likelihood])[0]
+        *hyperpriors, responses = model.logp([*model.free_RVs, model["response"]], sum=False)
         return sum(each.sum() for each in hyperpriors) + (data(self.weights) * responses).sum()
 
 
@@ -75,10 +78,11 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         for name, (dims, value) in reported.items():
             pm.Deterministic(name, value, dims=dims or None)
         parameters = graph_replace(list(responses.parameters.values()), values, strict=False)
-        _observe(responses.given(*parameters), observed.values)
+        responses = responses.given(*parameters)
+        _observe(responses, observed.values)
     dims = model.named_vars_to_dims
     reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
-    return Built(model, latents, reported, first_subject, observed.weights)
+    return Built(model, latents, reported, first_subject, responses, observed.weights)
 
 
 def _report(

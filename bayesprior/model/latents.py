@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
+from pytensor.graph.traversal import ancestors
 
 from bayesprior.design import SUBJECT
 from bayesprior.graphs import Tensor, data
@@ -46,6 +47,7 @@ class PyMCLatents:
     dims: tuple[str, ...] = ()
     hyperparameters: list[Tensor] = field(default_factory=list)
     coefficients: list[Coefficients] = field(default_factory=list)
+    top_level: list[Tensor] = field(default_factory=list)  # log densities that follow no other
 
     def over(self, *dims: str) -> "PyMCLatents":
         return replace(self, dims=(*self.dims, *dims))
@@ -53,6 +55,7 @@ class PyMCLatents:
     def log_scale(self, name: str, median: float, spread: float, floor: float = 0.0) -> Tensor:
         variable = pm.Normal(f"{name}_z", dims=self.dims or None)
         self.hyperparameters.append(variable)
+        self.top_level.append(-(variable**2).sum() / 2)
         log = data(np.log(median)) + spread * variable
         log = pt.log(data(floor) + pt.exp(log)) if floor else log
         pm.Deterministic(name, pt.exp(log), dims=self.dims or None)
@@ -61,6 +64,8 @@ class PyMCLatents:
     def normal(self, name: str, log_scale: Tensor, size: int | None = None) -> Tensor:
         dims = self._dims(name, size)
         variable = pm.Normal(f"{name}_z", dims=dims or None)
+        if self.is_fixed(log_scale):
+            self.top_level.append(-(variable**2).sum() / 2)
         self._register(variable, log_scale if size else log_scale[..., 0], dims)
         return (variable if size else variable[..., None]) * pt.exp(log_scale)
 
@@ -70,7 +75,14 @@ class PyMCLatents:
             f"{name}_weight", data(float(shape)), 1.0, dims=dims, default_transform=_Softplus()
         )
         self._register(variable, pt.zeros(()), dims)
+        # Of the logs, so that a power of it is another concentration.
+        self.top_level.append((data(float(shape)) * pt.log(variable) - variable).sum())
         return pt.log(variable)
+
+    def is_fixed(self, graph: Tensor) -> bool:
+        """Whether it depends on no random variable."""
+        made = {*self.hyperparameters, *(each.variable for each in self.coefficients)}
+        return made.isdisjoint(ancestors([graph]))
 
     def _dims(self, name: str, size: int | None) -> tuple[str, ...]:
         if size is None:

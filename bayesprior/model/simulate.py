@@ -12,18 +12,29 @@ from bayesprior.design import Design
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import NUMPY_MODE, TRIALS_AT_ONCE, Array, blocks
 from bayesprior.model.build import PADDING, Observations, build
+from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
+from bayesprior.model.pooling import Pooled
 from bayesprior.model.spec import ModelSpec
+from bayesprior.parameters import Unknown
 from bayesprior.priors.fixed import as_fixed
 from bayesprior.scope import Slot
 from bayesprior.tasks.hidden import HiddenTask
+from bayesprior.trials import as_trials, matching
 
 _NEUTRAL = {"lapse_rate": 0.0, "bias": 0.0, "gain": 1.0}
 
 
-def example_design(spec: ModelSpec, trials: int, subjects: int, seed: int | None) -> pd.DataFrame:
+def example_design(
+    spec: ModelSpec,
+    trials: int,
+    subjects: int,
+    seed: int | None,
+    stimuli: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """Typical stimuli, or the given ones, with every other column that the model names."""
     rng = np.random.default_rng(None if seed is None else [seed, 1])  # apart from the noise's
-    design = spec.task.example_design(trials * subjects, rng)
+    design = spec.task.example_design(trials * subjects, rng) if stimuli is None else stimuli
     subject, trial = np.divmod(np.arange(len(design)), trials)
     columns = {
         spec.noise.by: np.where(trial // 2 % 2, "high", "low"),
@@ -46,7 +57,31 @@ def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed:
     return drawn.assign_coords({dim: list(built.model.coords[dim]) for dim in drawn.dims})
 
 
-def simulate(
+def draw_prior(unknown: Unknown, design: Design, of_population: bool, draws: int) -> Array:
+    """Densities from the hyperprior, at the first level of each factor: draws × θ."""
+    factors = design.varying(unknown.varies_over)
+    with pm.Model(coords=design.coords):
+        pooled = Pooled(unknown, factors, design, PyMCLatents())
+    mass = pooled.at({factor.dim: np.zeros(1, dtype=int) for factor in factors[of_population:]})
+    drawn = pm.draw(mass, draws, random_seed=0, mode=NUMPY_MODE).reshape(draws, -1)[
+        :, design.axis.window
+    ]
+    return drawn / drawn.sum(axis=1, keepdims=True) / design.axis.inside.widths
+
+
+def with_responses(
+    spec: ModelSpec,
+    design: pd.DataFrame,
+    given: Mapping[str, Any],
+    truth: xr.Dataset | None,
+    seed: Any,
+) -> pd.DataFrame:
+    design = as_trials(design)
+    design = design.drop(columns=matching(design, spec.response))
+    return design.assign(**{spec.response: _responses(spec, design, given, truth, seed)})
+
+
+def _responses(
     spec: ModelSpec,
     trials: pd.DataFrame,
     given: Mapping[str, Any],

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -24,13 +24,15 @@ _TAKEN = {SUBJECT, CONDITION, TIME, "chain", "draw", "sample", "trial", "theta",
 _TAKEN |= {"mean", "sd", "lower", "upper", "quantile", "ess_bulk", "r_hat"}
 _TAKEN |= {"prior", "amplitude", "lengthscale", "exponent", "precision", "sensory_sigma"}
 _TAKEN |= {"sigma", "lapse_rate", "bias", "gain", "anchor", "pull", "slope", "intercept"}
+_USUAL: Any = None  # stands for the task's usual noise
+LEAST_CELLS = 8
 
 
 @part
 class ModelSpec:
     task: Annotated[Task, Parsed()]
     observer: Annotated[Observer, Parsed()] = Bayesian()
-    noise: Annotated[Noise, Parsed()] = Noise()
+    noise: Annotated[Noise, Parsed()] = _USUAL
     response: str = "response"
     subject: str | None = None
     condition: str | None = None
@@ -39,11 +41,13 @@ class ModelSpec:
     pooling: Pooling = "partial"
 
     def __post_init__(self) -> None:
+        if self.noise is _USUAL:
+            object.__setattr__(self, "noise", Noise.parse(self.task.usual_noise))
         roles = [name for name in (self.response, self.subject, self.condition, self.drift) if name]
         pair = self.task.noise_columns()
         if len(pair) == 2 and set(pair) & set(roles):
             raise InputError(f"The columns in noise_by, {pair}, cannot have another role too.")
-        if reason := self.observer.objection(self.task):
+        if reason := self.observer.unsuited(self.task):
             raise InputError(
                 f"The observer {type(self.observer).__name__} has no meaning for the task "
                 f"{type(self.task).__name__}: {reason}."
@@ -62,7 +66,7 @@ class ModelSpec:
     def in_words(self) -> dict[str, str]:
         lines = {
             "Task": self.task.describe(),
-            "Observer": self.observer.describe(),
+            "Observer": self.observer.describe() if self.task.has_beliefs else self._encoded(),
             "Response": f"column {self.response!r}",
             "Noise": self.noise.describe(self.task),
             "Pooling": describe_pooling(self.subject, self.condition, self.drift, self.pooling),
@@ -79,6 +83,8 @@ class ModelSpec:
     def design(self, trials: pd.DataFrame) -> Design:
         """Check the stimuli and labels, and fix the grid and the factors. Reads no response."""
         axis, factors = self.task.axis(trials), self._factors(trials)
+        if axis.size < LEAST_CELLS:
+            raise InputError(f"A fit needs a grid of {LEAST_CELLS} or more cells, not {axis.size}.")
         if self.sequence:
             table.labels(trials, self.sequence)
         codes = {f.dim: f.codes(trials) for f in factors if f.dim in (SUBJECT, CONDITION)}
@@ -102,6 +108,10 @@ class ModelSpec:
         scope = Scope(design, trials, np.arange(len(trials)) if rows is None else rows, self.runs)
         estimates = self.observer.estimates(self.task, scope)
         return self.noise.responses(estimates, self.task, scope), scope
+
+    def _encoded(self) -> str:
+        assert isinstance(self.observer, Bayesian)
+        return f"none. The encoded prior is {self.observer.prior.describe()}"
 
     def _factors(self, trials: pd.DataFrame) -> list[Factor]:
         factors = []

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.graphs import KINK_ROUNDING, Array, Tensor
+from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, evaluate
 from bayesprior.parts import Choice, part
 
 _LOG_ROOT_2PI = np.log(2 * np.pi) / 2
@@ -20,6 +20,11 @@ class Family(Choice, ABC):
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array: ...
+
+    def slope(self, z: Array) -> Array:
+        """Of the log density, in NumPy."""
+        at = data(z)
+        return evaluate(pt.grad(self.log_density(at).sum(), at))[0]
 
     def describe(self) -> str:
         return type(self).__name__
@@ -39,6 +44,13 @@ class Gaussian(Family):
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.normal(size=shape)
+
+
+@part
+class Poisson(Gaussian):
+    """For counts. `CountResponses` has their exact distribution; this is its shape when large."""
+
+    kind = "poisson"
 
 
 @part

@@ -34,14 +34,24 @@ class Responses:
     def given(self, *parameters: Any) -> Self:
         return replace(self, **dict(zip(self.parameters, parameters, strict=True)))
 
+    def take(self, rows: Tensor) -> Self:
+        return self.given(
+            *(p if p.type.shape[0] == 1 else p[rows] for p in self.parameters.values())
+        )
+
     def mean(self) -> Tensor:
         """The response before noise and lapses, averaged over the set. Categories count from 0."""
         if isinstance(self.scale, CategoryScale):
-            return sum(
-                self._average_cdf((self.centre - data(edge)) / self.sd)
-                for edge in self.scale.categories.boundaries
-            )
+            return sum(self._above_each_boundary(self.scale))
         return Estimates(self.centre, self.weight).mean(self.scale.axis)
+
+    def variance(self) -> Tensor:
+        """Of the response, barring a lapse."""
+        if isinstance(self.scale, CategoryScale):
+            above = enumerate(self._above_each_boundary(self.scale))
+            return sum((2 * place + 1) * each for place, each in above) - self.mean() ** 2
+        apart = self.scale.axis.wrap(self.centre - self.mean()[:, None], data)
+        return (self.weight * (apart**2 + self.sd**2)).sum(axis=-1)
 
     def log_likelihood(self, response: Tensor) -> Tensor:
         if self.scale.is_discrete:
@@ -53,8 +63,7 @@ class Responses:
         # The CDF is slow, so only the few censored trials pay for it.
         start, end = self.scale.interval(response)
         censored = pt.nonzero(end > start)[0]
-        taken = (p if p.type.shape[0] == 1 else p[censored] for p in self.parameters.values())
-        return exact[censored].set(self.given(*taken)._log_mass(response[censored]))
+        return exact[censored].set(self.take(censored)._log_mass(response[censored]))
 
     def lapse_probability(self, response: Tensor) -> Tensor:
         """The chance that this response was a lapse."""
@@ -90,9 +99,16 @@ class Responses:
         passed = weight.cumsum(axis=-1)[..., :-1] < rng.random((*shape, 1))
         member = passed.sum(axis=-1, keepdims=True)
         centre, sd = (np.take_along_axis(each, member, axis=-1)[..., 0] for each in (centre, sd))
-        on_task = centre + sd * self.family.draw(rng, shape)
+        on_task = self._on_task(rng, centre, sd)
         lapsed = rng.random(shape) < self.lapse[..., 0]
         return np.where(lapsed, self.scale.draw_lapses(rng, shape), self.scale.record(on_task))
+
+    def _above_each_boundary(self, scale: CategoryScale) -> list[Tensor]:
+        edges = scale.categories.boundaries
+        return [self._average_cdf((self.centre - data(edge)) / self.sd) for edge in edges]
+
+    def _on_task(self, rng: np.random.Generator, centre: Array, sd: Array) -> Array:
+        return centre + sd * self.family.draw(rng, centre.shape)
 
     def _z(self, response: Tensor) -> Tensor:
         return self.scale.axis.wrap(response[:, None] - self.centre, data) / self.sd

@@ -27,6 +27,7 @@ class ResponseScale:
     high: float = np.inf
     resolution: float | None = None
     stated: bool = False
+    has_units: bool = True  # those of θ, in which a slip can be seen
 
     @property
     def is_discrete(self) -> bool:
@@ -48,8 +49,8 @@ class ResponseScale:
             return (self.low + self.high) / 2, (self.high - self.low) * (0.5 + OVERSHOOT)
         return self.axis.middle, self.axis.span / 2
 
-    def read(self, trials: pd.DataFrame, name: str) -> Array:
-        """The checked responses, with NaN where there is none."""
+    def read_cells(self, trials: pd.DataFrame, name: str) -> Array:
+        """The responses, each checked on its own, with NaN where there is none."""
         response, axis = table.numbers(trials, name, missing_ok=True), self.axis
         if np.isnan(response).all():
             return response
@@ -63,8 +64,16 @@ class ResponseScale:
             else "Correct or empty those cells, or give the true bounds of the response scale."
         )
         table.refuse(trials, name, outside, f"is outside {self.low:g} to {self.high:g}", remedy)
+        return response
+
+    def read(self, trials: pd.DataFrame, name: str) -> Array:
+        """The same, checked together for being in the stimuli's units."""
+        response, axis = self.read_cells(trials, name), self.axis
+        if np.isnan(response).all() or not self.has_units:
+            return response
+        median = np.nanmedian(response)
         far_below = 0 < median < axis.low / 20
-        if not axis.is_circle and (far_below or abs(median - axis.middle) > 3 * axis.span):
+        if far_below or abs(median - axis.middle) > 3 * axis.span:
             raise InputError(
                 f"Column {name!r} has a median of {median:.4g}, but the stimuli put θ between "
                 f"{axis.low:.4g} and {axis.high:.4g}. Give both in the same units."
@@ -137,7 +146,7 @@ class CategoryScale(ResponseScale):
     def is_discrete(self) -> bool:
         return True
 
-    def read(self, trials: pd.DataFrame, name: str) -> Array:
+    def read_cells(self, trials: pd.DataFrame, name: str) -> Array:
         return table.categories(trials, name, self.categories.labels)
 
     def as_written(self, response: Array) -> Array:

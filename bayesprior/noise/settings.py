@@ -11,7 +11,8 @@ from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Tensor, data
 from bayesprior.grid import Axis
-from bayesprior.noise.families import Family, Gaussian
+from bayesprior.noise.counts import CountResponses, CountScale
+from bayesprior.noise.families import Family, Gaussian, Poisson
 from bayesprior.noise.responses import Responses
 from bayesprior.noise.scale import CategoryScale, CircleScale, ResponseScale
 from bayesprior.parameters import Parameter
@@ -22,7 +23,7 @@ from bayesprior.tasks import Circular, Task
 # Hyperpriors as (median, SD on the link scale). Lengths are fractions of the grid's window.
 SIGMA = (0.05, 1.2)
 LAPSE_RATE = (0.01, 1.2)
-MOST_LAPSES = 0.1  # or a tiny σ could fit a few responses and call all the others lapses
+MOST_LAPSES = 0.06  # or a tiny σ could fit a few responses and call all the others lapses
 # Free to spread widely, subjects' rates split into none and most, and chains stick at either.
 LAPSE_SPREAD_LOG_SD = 0.2
 BIAS_SD = 0.1
@@ -36,7 +37,7 @@ SIGMA_FLOOR_IN_STEPS = 0.15
 class Noise:
     """How an estimate becomes a response.
 
-    family: "gaussian", "laplace" or "logistic". For each, σ is the SD.
+    family: "gaussian", "laplace" or "logistic", for each of which σ is the SD; or "poisson".
     lapse: "infer", or a fixed rate of responses that ignore the trial.
     bounds: the ends of the response scale, where responses are censored. By default, θ's own.
     resolution: the step to which responses are rounded.
@@ -59,14 +60,18 @@ class Noise:
             raise InputError(f"The response's bounds {self.bounds} must run from low to high.")
 
     @classmethod
-    def parse(cls, value: Any) -> "Noise":
-        if isinstance(value, Noise):
+    def parse(cls, value: Any) -> Any:
+        if value is None or isinstance(value, Noise):
             return value
         return cls(**value) if isinstance(value, Mapping) else cls(value)
 
     def check_suits(self, task: Task) -> None:
         if task.choices():
             kind, usable = "A choice has no motor noise", ["lapse", "bias"]
+        elif isinstance(self.family, Poisson):
+            if task.usual_noise != "poisson":
+                raise InputError("Poisson noise is for spike counts. Choose another family.")
+            kind, usable = "A Poisson count has its own variance and steps", ["family", "lapse"]
         elif isinstance(task, Circular):
             kind, usable = "An angle has no ends", ["family", "lapse", "resolution", "by", "bias"]
         else:
@@ -78,11 +83,13 @@ class Noise:
                 )
 
     def describe(self, task: Task) -> str:
-        share = f"LogitNormal(logit {LAPSE_RATE[0] / MOST_LAPSES:g}, {LAPSE_RATE[1]})"
+        share = f"LogitNormal(logit {LAPSE_RATE[0] / MOST_LAPSES:.2f}, {LAPSE_RATE[1]})"
         lapse = f"lapse rate ~ {MOST_LAPSES} × {share}"
         clauses = [
-            f"{self.family.describe()} with σ ~ LogNormal(log {SIGMA[0]}, {SIGMA[1]}) windows, "
-            f"above a floor of {SIGMA_FLOOR}",
+            "Poisson"
+            if isinstance(self.family, Poisson)
+            else f"{self.family.describe()} with σ ~ LogNormal(log {SIGMA[0]}, {SIGMA[1]}) "
+            f"windows, above a floor of {SIGMA_FLOOR}",
             self.scaling == "weber" and "in proportion to the estimate",
             self.by and f"one σ for each level of {self.by!r}",
             lapse if self.lapse == "infer" else f"lapse rate fixed at {self.lapse:g}",
@@ -96,18 +103,25 @@ class Noise:
         )
 
     def scale(self, task: Task, axis: Axis) -> ResponseScale:
+        axis = task.response_axis(axis)
+        if isinstance(self.family, Poisson):
+            return CountScale(axis, 0.0, resolution=1.0, has_units=False)
         if categories := task.choices():
-            return CategoryScale(axis, categories=categories)
+            return CategoryScale(axis, has_units=False, categories=categories)
         if axis.is_circle:
-            return CircleScale(axis, resolution=self.resolution)
+            return CircleScale(axis, resolution=self.resolution, has_units=False)
         low, high = self.bounds or task.support
-        return ResponseScale(axis, float(low), float(high), self.resolution, bool(self.bounds))
+        stated = bool(self.bounds)
+        return ResponseScale(
+            axis, float(low), float(high), self.resolution, stated, task.has_beliefs
+        )
 
     def sigma_floor(self, axis: Axis) -> float:
         return max(SIGMA_FLOOR * axis.span, SIGMA_FLOOR_IN_STEPS * (self.resolution or 0))
 
     def responses(self, estimates: Estimates, task: Task, scope: Scope) -> Responses:
-        axis, centre = scope.axis, estimates.values
+        axis, centre = task.response_axis(scope.axis), estimates.values
+        is_count = isinstance(self.family, Poisson)
         middle, floor = data(axis.middle), self.sigma_floor(axis)
 
         def per_trial(parameter: Parameter) -> Tensor:
@@ -115,6 +129,8 @@ class Noise:
 
         if task.choices():
             sd = data(floor / 10)[None, None]
+        elif is_count:
+            sd = pt.sqrt(centre)
         else:
             sd = per_trial(
                 Parameter.positive("sigma", SIGMA[0] * axis.span, SIGMA[1], floor, self.by)
@@ -135,5 +151,5 @@ class Noise:
         if estimates.variance is not None:
             sd = pt.sqrt(sd**2 + gain**2 * estimates.variance)
         weight = pt.ones((1, 1)) if estimates.weights is None else estimates.weights
-        scale = self.scale(task, axis)
-        return Responses(self.family, scale, self.lapse != 0, centre, weight, sd, lapse)
+        kind, scale = CountResponses if is_count else Responses, self.scale(task, scope.axis)
+        return kind(self.family, scale, self.lapse != 0, centre, weight, sd, lapse)

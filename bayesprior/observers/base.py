@@ -16,6 +16,10 @@ class Observer(Choice, ABC):
     def parse(cls, value: Any) -> Self:
         return super().parse({"kind": "bayesian", **value} if isinstance(value, Mapping) else value)
 
+    def unsuited(self, task: Task) -> str | None:
+        """Its own `objection`, or the task's."""
+        return self.objection(task) if task.has_beliefs else "no belief is formed, nor any estimate"
+
     def objection(self, task: Task) -> str | None:
         """Why this observer has no meaning for a task, if it has none."""
         return None

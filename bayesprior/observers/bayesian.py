@@ -31,5 +31,9 @@ class Bayesian(Observer):
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         prior = scope.slot(self.prior.on(scope.axis, task.usual_family))
-        evidence = task.evidence(scope, prior)
-        return evidence.on_trials(self.loss.estimates(evidence.beliefs(), scope))
+        return task.read_out(scope, prior, self.loss)
+
+    def unsuited(self, task: Task) -> str | None:
+        if self == Bayesian(self.prior):
+            return None
+        return super().unsuited(task)

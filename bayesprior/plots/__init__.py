@@ -1,11 +1,15 @@
 """Plots of a fit. Each takes `ax=` and returns its Axes."""
 
 from bayesprior.plots.comparisons import change, contrast, distance, drift
+from bayesprior.plots.estimates import beliefs
+from bayesprior.plots.planning import calibration, recovery
 from bayesprior.plots.priors import precision, prior, subjects
 from bayesprior.plots.strategies import disagreement, ranking
 from bayesprior.plots.trials import outliers, responses
 
 __all__ = [
+    "beliefs",
+    "calibration",
     "change",
     "contrast",
     "disagreement",
@@ -15,6 +19,7 @@ __all__ = [
     "precision",
     "prior",
     "ranking",
+    "recovery",
     "responses",
     "subjects",
 ]

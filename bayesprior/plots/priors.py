@@ -5,34 +5,41 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import pyplot
+from matplotlib import colormaps, pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayesprior.analysis import hyperprior
 from bayesprior.analysis.contrasts import select
 from bayesprior.analysis.distances import reference_mass
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval
+from bayesprior.convex import Estimate
 from bayesprior.design import CONDITION, SUBJECT, TIME
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
+from bayesprior.plots.estimates import estimate
 from bayesprior.plots.style import GREY, axes, band, colour, legend, plain, theta_axis
 
 PANEL = (1.35, 1.05)
 
 
 def prior(
-    fit: Result,
+    fit: Result | Estimate,
     *,
     ax: Axes | None = None,
     reference: Any = None,
+    contraction: bool = True,
     level: float = LEVEL,
     **where: Any,
 ) -> Axes:
     """The prior in each condition. In a group, the population's, over a thin line for each subject.
 
     `subject=`, `condition=` and `time=` pick one level; a drifting prior is otherwise averaged
-    over time. `reference` is drawn dashed, and is anything that `Fit.distance` takes.
+    over time. `reference` is drawn dashed, and is anything that `Fit.distance` takes. The strip
+    below is darker where the data have narrowed the hyperprior's band more.
     """
+    if isinstance(fit, Estimate):
+        return estimate(fit, ax=ax, reference=reference)
     ax, main = axes(ax), _over_time(select(fit, where))
     in_group = fit.design.factor(SUBJECT) is not None and SUBJECT not in where
     for place, (label, draws) in enumerate(_by_condition(main)):
@@ -73,9 +80,30 @@ def prior(
             )
     theta_axis(ax, fit)
     ax.set(ylabel="prior density", ylim=(0, None))
+    if contraction and fit.spec is not None:
+        _contraction_strip(ax, fit, where)
     condition = fit.design.factor(CONDITION)
     legend(ax, condition.column if condition and CONDITION in main.dims else None)
     return ax
+
+
+def _contraction_strip(ax: Axes, fit: Result, where: dict[str, Any]) -> None:
+    share = hyperprior.contraction(fit, **where)
+    share = share.mean([dim for dim in share.dims if dim != "theta"]).to_numpy()
+    if np.isnan(share).all():  # a fixed prior
+        return
+    top, shades = ax.get_ylim()[1], colormaps["Greys"].resampled(5)
+    strip = np.array([-0.06, -0.02]) * top
+    mesh = ax.pcolormesh(
+        fit.axis.inside.edges, strip, share[None], cmap=shades, vmin=0, vmax=1, edgecolors="face"
+    )
+    ax.set_ylim(-0.07 * top, top)
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
+    key = ax.figure.colorbar(
+        mesh, cax=ax.inset_axes((1.02, 0, 0.02, 0.4)), ticks=[0, 1], format="{x:.0%}"
+    )
+    key.set_label("band narrowed\nby the data", fontsize="x-small", labelpad=-12)
+    key.ax.tick_params(labelsize="x-small")
 
 
 def precision(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Axes:

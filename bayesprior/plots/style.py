@@ -7,6 +7,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.ticker import ScalarFormatter
 
+from bayesprior.convex import Estimate
 from bayesprior.fit.result import Result
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -32,8 +33,8 @@ def plain(label: Any) -> str:
     return ("\u200b" * text.startswith("_")) + text.replace("$", r"\$")
 
 
-def theta_axis(ax: Axes, fit: Result) -> None:
-    axis = fit.design.axis
+def theta_axis(ax: Axes, fit: Result | Estimate) -> None:
+    axis = fit.axis
     if axis.shape == "log":
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(ScalarFormatter())

@@ -17,7 +17,7 @@ MOST_DRAWN_AS_VECTORS = 2000
 def responses(fit: Result, *, ax: Axes | None = None) -> Axes:
     """Each response against the model's estimate for its trial."""
     ax, scored = axes(ax), score(fit).iloc[fit.answered]
-    estimate, axis = scored["estimate"].to_numpy(), fit.design.axis
+    estimate, axis = scored["estimate"].to_numpy(), fit.model.task.response_axis(fit.axis)
     ends = [estimate.min(), estimate.max()]
     ax.plot(ends, ends, color=GREY, lw=1, zorder=3)
     if fit.model.task.choices():

@@ -21,13 +21,17 @@ class Fixed(Prior):
     @abstractmethod
     def unnormalised_mass(self, axis: Axis) -> Array: ...
 
-    def mass(self, axis: Axis) -> Array:
-        """The mass in each cell, summing to 1 over the window."""
+    def checked_mass(self, axis: Axis) -> Array:
         mass = np.asarray(self.unnormalised_mass(axis), dtype=float)
         if not np.isfinite(mass).all() or (mass < 0).any():
             raise InputError(
                 f"The prior, {self.describe()}, is negative or not finite on the grid."
             )
+        return mass
+
+    def mass(self, axis: Axis) -> Array:
+        """The mass in each cell, summing to 1 over the window."""
+        mass = self.checked_mass(axis)
         if mass[axis.window].sum() == 0:
             raise InputError(
                 f"The prior, {self.describe()}, has no mass between {axis.low:.4g} and "
@@ -60,8 +64,12 @@ class Distribution(Fixed):
         settings = [*(f"{s:g}" for s in self.shapes), f"loc={self.loc:g}", f"scale={self.scale:g}"]
         return f"fixed at {self.name}({', '.join(settings)})"
 
+    @property
+    def frozen(self) -> Any:
+        return getattr(stats, self.name)(*self.shapes, loc=self.loc, scale=self.scale)
+
     def unnormalised_mass(self, axis: Axis) -> Array:
-        frozen = getattr(stats, self.name)(*self.shapes, loc=self.loc, scale=self.scale)
+        frozen = self.frozen
         turns = np.arange(-3, 4)[:, None] * axis.span if axis.is_circle else np.zeros((1, 1))
         edges = axis.edges + turns
         # Each tail is accurate from its own side only.

@@ -45,7 +45,7 @@ def findings(fit: Result) -> Iterator[str]:
 
 
 def _priors(fit: Result) -> Iterator[str]:
-    shape = moments(main_prior(fit), fit.design.axis)
+    shape = moments(main_prior(fit.posterior), fit.design.axis)
     whose = "The population's" if fit.design.has_population else "The"
     whose = "The average subject's" if SUBJECT in shape.dims else whose
     for label in fit.design.coords.get(CONDITION, [None]):

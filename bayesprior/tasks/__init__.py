@@ -9,6 +9,8 @@ from bayesprior.tasks.gaussian import Gaussian
 from bayesprior.tasks.magnitude import Magnitude
 from bayesprior.tasks.poisson import Poisson
 from bayesprior.tasks.recorded import ColumnTask
+from bayesprior.tasks.spikes import Spikes
+from bayesprior.tasks.tuning import Tuning
 
 __all__ = [
     "Binomial",
@@ -21,5 +23,7 @@ __all__ = [
     "Gaussian",
     "Magnitude",
     "Poisson",
+    "Spikes",
     "Task",
+    "Tuning",
 ]

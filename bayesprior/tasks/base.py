@@ -14,6 +14,7 @@ from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor
 from bayesprior.grid import Axis, Grid
+from bayesprior.losses import Loss
 from bayesprior.parts import Choice, Parsed, part
 from bayesprior.scope import Scope, Slot
 
@@ -58,6 +59,8 @@ class Task(Choice, ABC):
 
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of θ, and so of responses
     usual_family: ClassVar[str] = "normal"
+    usual_noise: ClassVar[str] = "gaussian"
+    has_beliefs: ClassVar[bool] = True  # which an observer other than the plain Bayesian needs
 
     @property
     def quantity(self) -> str:
@@ -75,6 +78,15 @@ class Task(Choice, ABC):
     @abstractmethod
     def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
         """The θ that each trial's stimulus points to."""
+
+    def read_out(self, scope: Scope, prior: Slot, loss: Loss) -> Estimates:
+        """What a Bayesian with this prior and loss makes of each trial."""
+        evidence = self.evidence(scope, prior)
+        return evidence.on_trials(loss.estimates(evidence.beliefs(), scope))
+
+    def response_axis(self, axis: Axis) -> Axis:
+        """The range that responses lie in, which sets the scale of their noise."""
+        return axis
 
     def choices(self) -> Categories | None:
         """The possible responses, where they are not values of θ."""

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
+from scipy.special import gammaln
 
 from bayesprior import trials as table
 from bayesprior.graphs import Array
@@ -34,7 +35,8 @@ class Binomial(ColumnTask):
 
     def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
         n, k = stimuli.T[:, :, None]
-        return k * np.log(theta) + (n - k) * np.log1p(-theta)
+        ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+        return ways + k * np.log(theta) + (n - k) * np.log1p(-theta)
 
     def extent(self, stimuli: Array, sds: float) -> Span:
         n, k = stimuli[stimuli[:, 0] > 0].T

@@ -29,7 +29,7 @@ class Gaussian(ColumnTask):
 
     def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
         observation, sd = stimuli.T[:, :, None]
-        return -0.5 * ((theta - observation) / sd) ** 2
+        return -0.5 * ((theta - observation) / sd) ** 2 - np.log(np.sqrt(2 * np.pi) * sd)
 
     def extent(self, stimuli: Array, sds: float) -> Span:
         observation, sd = stimuli.T

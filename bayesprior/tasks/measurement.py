@@ -105,13 +105,18 @@ class Measurements(Evidence):
         unit, (first, step), (offset, weights) = self.unit[shown], self._table(), self._blobs()
         centre = self.encoding.at(self.axis, unit, self.stimulus[shown]) - first[data(unit)]
         place = (centre[:, None] + offset[data(unit)]) / step[data(unit)][:, None]
-        values = self._interpolate(estimates.values, unit, place, self.axis)
+        if self.axis.is_circle:  # the short way between two angles would jump as they pass opposite
+            vectors = self.axis.unit_vectors(estimates.values, data)
+            values = self.axis.angle_of(*(self._interpolate(v, unit, place) for v in vectors), data)
+        else:
+            values = self._interpolate(estimates.values, unit, place)
 
         # The outermost two blobs are there only to give the others a slope and a curvature.
         rise = self.axis.wrap(values[:, 1:] - values[:, :-1], data)
-        before, after = rise[:, :-1], rise[:, 1:]
-        values = values[:, 1:-1] + BLOB_VARIANCE / 2 * (after - before)
-        variance = BLOB_VARIANCE / 2 * (before**2 + after**2)
+        variance = BLOB_VARIANCE / 2 * (rise[:, :-1] ** 2 + rise[:, 1:] ** 2)
+        if self.axis.is_circle:  # a half turn has no direction
+            rise = rise * (1 - (rise * data(2 / self.axis.span)) ** 4)
+        values = values[:, 1:-1] + BLOB_VARIANCE / 2 * (rise[:, 1:] - rise[:, :-1])
         if estimates.variance is not None:
             variance += pt.maximum(self._interpolate(estimates.variance, unit, place[:, 1:-1]), 0)
         weights = (weights if weights.type.shape[0] == 1 else weights[data(unit)])[..., None]
@@ -144,13 +149,10 @@ class Measurements(Evidence):
         weights = pt.exp((pt.cos(2 * np.pi * gap * steps[1:-1]) - 1) / variance)
         return gap * steps, weights / weights.sum(axis=1, keepdims=True)
 
-    def _interpolate(
-        self, table: Tensor, unit: Array, place: Tensor, axis: Axis | None = None
-    ) -> Tensor:
-        """Rows of the table at fractional places. With an axis, they are values of θ on it."""
+    def _interpolate(self, table: Tensor, unit: Array, place: Tensor) -> Tensor:
+        """Rows of the table at fractional places."""
         points, row = self.points, np.arange(len(self.unit_trial) * self.points)
         rise = table[data(row - row % points + (row + 1) % points)] - table
-        rise = axis.wrap(rise, data) if axis else rise
         below = pt.floor(disconnected_grad(place))
         below = below if self.axis.is_circle else pt.clip(below, 0, data(points - 2.0))
         # A rejected proposal can make `place` NaN, and no index may ever leave the table.

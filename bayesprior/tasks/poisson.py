@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
+from scipy.special import gammaln
 
 from bayesprior import trials as table
 from bayesprior.graphs import Array
@@ -35,7 +36,7 @@ class Poisson(ColumnTask):
 
     def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
         count, exposure = stimuli.T[:, :, None]
-        return count * np.log(theta) - exposure * theta
+        return count * np.log(exposure * theta) - exposure * theta - gammaln(count + 1)
 
     def extent(self, stimuli: Array, sds: float) -> Span:
         count, exposure = stimuli.T

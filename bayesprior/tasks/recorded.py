@@ -54,7 +54,7 @@ class RecordedTask(Task):
 
     def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
         rows, which = self._checked_rows(trials, axis)
-        return _peaks(rows, axis)[which]
+        return peaks(rows, axis)[which]
 
     def evidence(self, scope: Scope, prior: Slot | None) -> Evidence:
         if self.may_read_history:
@@ -86,7 +86,7 @@ class ColumnTask(RecordedTask):
 
     @abstractmethod
     def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
-        """log p(stimulus | θ) up to a constant for each stimulus: stimuli × θ."""
+        """log p(stimulus | θ): stimuli × θ."""
 
     @abstractmethod
     def extent(self, stimuli: Array, sds: float) -> Span:
@@ -109,7 +109,7 @@ def _variances(log_likelihood: Array) -> Array:
     return np.maximum(mass @ cell**2 - (mass @ cell) ** 2, 0)
 
 
-def _peaks(log_likelihood: Array, axis: Axis) -> Array:
+def peaks(log_likelihood: Array, axis: Axis) -> Array:
     """The top of a parabola through each row's best three cells. A flat row gets the middle."""
     best = log_likelihood.argmax(axis=1)
     cell = best.clip(1, axis.cells - 2)
@@ -139,7 +139,7 @@ class _Recorded(Evidence):
         return DenseBeliefs(self.axis, tempered, self.prior.at(self.trial))
 
     def face_values(self) -> Estimates:
-        return Estimates.single(data(_peaks(self.log_likelihood, self.axis)[self.stimulus]))
+        return Estimates.single(data(peaks(self.log_likelihood, self.axis)[self.stimulus]))
 
     def variance(self) -> Tensor:
         widths = self.axis.widths[self.log_likelihood.argmax(axis=1)]

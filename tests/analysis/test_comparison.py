@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import bayesprior as bp
 from bayesprior.analysis.comparison import held_out
@@ -56,7 +56,9 @@ def test_sequences_left_out_match_quadrature_by_psis_and_by_refits(monkeypatch, 
     fit = bp.Model(
         bp.tasks.Gaussian(sd=1.0), "maximum_likelihood", bp.Noise(lapse=0), sequence="run"
     ).fit(trials, seed=1)
-    scores = held_out.held_out(fit, held_out.units_of(fit, "sequence"))
+    scores = held_out.held_out(
+        {"": fit}, held_out.units_of(fit, "sequence"), "sequence", bp.Executor(1)
+    )[""]
     assert scores["refitted"].all() == (most_k < 0)
 
     span, sigma = fit.design.axis.span, np.linspace(0.05, 1.5, 3000)
@@ -100,3 +102,34 @@ def test_each_subjects_strategy_and_their_frequencies():
 def test_subjects_who_show_nothing_leave_the_frequencies_even():
     table = frequencies(pd.DataFrame(0.0, range(6), ["a", "b"]), seed=1)
     np.testing.assert_allclose(table[["frequency", "exceedance"]], 0.5, atol=0.05)
+
+
+def test_subjects_left_out_match_quadrature():
+    """Each subject has just a log σ, which is the population's plus a normal effect."""
+    rng = np.random.default_rng(1)
+    trials = pd.DataFrame({"observation": rng.normal(size=480), "who": np.arange(480) // 60})
+    error = 0.3 * rng.lognormal(0, 0.5, 8)[trials.who] * rng.normal(size=480)
+    model = bp.Model(
+        bp.tasks.Gaussian(sd=1.0), "maximum_likelihood", bp.Noise(lapse=0), subject="who"
+    )
+    fit = model.fit(trials.assign(response=trials.observation + error), seed=1)
+    ours = bp.compare({"a": fit, "b": fit}, by="subject").pointwise["a"]
+
+    span, own = fit.design.axis.span, np.linspace(-4, 2, 600)
+    each = (
+        stats.norm.logpdf(error[:, None], scale=0.001 * span + np.exp(own))
+        .reshape(8, 60, -1)
+        .sum(1)
+    )
+    centre, spread = np.meshgrid(np.linspace(-4, 2, 150), np.geomspace(0.03, 5, 100))
+    effect = stats.norm.pdf(own, centre[..., None], spread[..., None]) * (own[1] - own[0])
+    subjects = np.log(effect @ np.exp(each).T + 1e-300)
+    joint = (
+        subjects.sum(-1)
+        + stats.norm.logpdf(centre, np.log(0.05 * span), 1.2)
+        + stats.norm.logpdf(np.log(spread), np.log(0.4), 0.9)
+    )
+    expected = [
+        special.logsumexp(joint) - special.logsumexp(joint - subjects[..., s]) for s in range(8)
+    ]
+    np.testing.assert_allclose(ours, expected, atol=0.15)

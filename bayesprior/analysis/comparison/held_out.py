@@ -1,7 +1,8 @@
-"""How well a fit predicts each trial, sequence or subject without having seen it."""
+"""How well fits predict each trial, sequence or subject without having seen it."""
 
-import warnings
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,11 +11,16 @@ from scipy.special import logsumexp, softmax
 
 from bayesprior import trials as table
 from bayesprior.analysis.loo import psis
-from bayesprior.errors import FitWarning, InputError
+from bayesprior.archive import Archive
+from bayesprior.batch.executor import Executor
+from bayesprior.batch.fits import Prepared
+from bayesprior.design import SUBJECT
+from bayesprior.errors import InputError
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
 from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks
 from bayesprior.inference.convergence import MAX_PARETO_K
+from bayesprior.inference.run import Options
 from bayesprior.model.spec import ModelSpec
 from bayesprior.scope import distinct
 
@@ -41,44 +47,81 @@ def units_of(fit: Result, by: Unit) -> Array:
     return distinct(*(pd.factorize(table.labels(trials, name))[0] for name in columns))[1]
 
 
-def held_out(fit: Result, units: Array) -> pd.DataFrame:
+def held_out(
+    fits: Mapping[str, Result], units: Array, by: Unit, executor: Executor
+) -> dict[str, pd.DataFrame]:
     """Each unit's `elpd` by PSIS, or by a refit without it where its `pareto_k` is too high.
 
-    A refit is `unreliable` if a handful of its draws make up the whole prediction.
+    A unit is `unreliable` if neither serves: a refit fails, or a few of its draws are the whole
+    prediction.
     """
-    every = np.arange(units.max() + 1)
-    wanted = (every[block] for block in blocks(len(every), TRIALS_AT_ONCE))
-    scores = pd.concat(psis(fit, _by_unit(fit, fit, units, each)) for each in wanted).set_axis(
-        every
-    )
-    scores = scores.assign(refitted=~(scores["pareto_k"] <= MAX_PARETO_K), unreliable=False)
-    poor = scores.index[scores["refitted"]].to_numpy()
-    for fold in range(min(FOLDS, len(poor))):
-        left_out = poor[fold::FOLDS]
-        log_likelihood = _by_unit(_refit(fit, np.isin(units, left_out)), fit, units, left_out)
-        scores.loc[left_out, "elpd"] = logsumexp(log_likelihood, axis=1) - np.log(
-            log_likelihood.shape[1]
-        )
-        effective = 1 / (softmax(log_likelihood, axis=1) ** 2).sum(axis=1)
-        scores.loc[left_out, "unreliable"] = effective < LEAST_EFFECTIVE_DRAWS
+    scores = {name: _importance_sampled(fit, units, by) for name, fit in fits.items()}
+    jobs = {}
+    for name, fit in fits.items():
+        poor = np.flatnonzero(scores[name]["unreliable"])
+        if not _integrates_subjects(fit, by):  # which no refit can do better
+            options = replace(fit.sampling.options, progress=False, retries=0, method="nuts")
+            given = fit.model, (fit.design, fit.trials, _responses(fit)), options, units
+            jobs |= {
+                (name, fold): partial(_refit, *given, poor[fold::FOLDS])
+                for fold in range(min(FOLDS, len(poor)))
+            }
+    for (name, _), refit in executor.run(jobs, "Refitting")[0].items():
+        scores[name].loc[refit.trials.index, refit.trials.columns] = refit.trials
     return scores
 
 
-def _by_unit(draws: Result, fit: Result, units: Array, wanted: Array) -> Array:
-    """The log-likelihood of `fit`'s responses under the posterior of `draws`: units × draws."""
-    forward, places = draws.per_trial(fit.trials), np.flatnonzero(np.isin(units, wanted))
+def _integrates_subjects(fit: Result, by: Unit) -> bool:
+    return by == "subject" and "subject_terms" in fit.groups
+
+
+def _importance_sampled(fit: Result, units: Array, by: Unit) -> pd.DataFrame:
+    every, pieces = np.arange(units.max() + 1), []
+    for block in blocks(len(every), TRIALS_AT_ONCE):
+        log_likelihood = _by_unit(fit, _responses(fit), units, every[block])
+        if _integrates_subjects(fit, by):
+            subject = fit.design.factor(SUBJECT)
+            assert subject is not None
+            first = fit.answered[np.unique(units, return_index=True)[1][block]]
+            terms = fit.groups["subject_terms"]["log_ratio"].to_numpy()
+            log_likelihood += terms.reshape(-1, terms.shape[-1]).T[subject.codes(fit.trials)[first]]
+        pieces.append(psis(fit, log_likelihood))
+    scores = pd.concat(pieces).set_axis(every)
+    return scores.assign(refitted=False, unreliable=~(scores["pareto_k"] <= MAX_PARETO_K))
+
+
+def _responses(fit: Result) -> Array:
+    response = np.full(len(fit.trials), np.nan)
+    response[fit.answered] = fit.responses
+    return response
+
+
+def _by_unit(fit: Result, response: Array, units: Array, wanted: Array) -> Array:
+    """The log-likelihood of these responses under the fit's posterior: units × draws."""
+    forward, places = fit.per_trial(), np.flatnonzero(np.isin(units, wanted))
+    rows = np.flatnonzero(~np.isnan(response))[places]
     totals = np.zeros((len(wanted), forward.parameters.count))
     for chunk in blocks(len(places), TRIALS_AT_ONCE):
-        own = places[chunk]
-        values = forward.score("log_likelihood", fit.answered[own], fit.responses[own])
-        np.add.at(totals, np.searchsorted(wanted, units[own]), values.T)
+        values = forward.score("log_likelihood", rows[chunk], response[rows[chunk]])
+        np.add.at(totals, np.searchsorted(wanted, units[places[chunk]]), values.T)
     return totals
 
 
-def _refit(fit: Result, left_out: Array) -> Result:
+def _refit(
+    model: ModelSpec,
+    prepared: Prepared,
+    options: Options,
+    units: Array,
+    left_out: Array,
+    cores: int,
+) -> Archive:
     """The trials stay in the table, unanswered, so that the design and the history are the same."""
-    response = np.full(len(fit.trials), np.nan)
-    response[fit.answered[~left_out]] = fit.responses[~left_out]
-    options = replace(fit.sampling.options, progress=False, retries=0, method="nuts")
-    with warnings.catch_warnings(action="ignore", category=FitWarning):
-        return fitting.fit_prepared(Result, fit.model, fit.design, fit.trials, response, options)
+    design, trials, response = prepared
+    kept = response.copy()
+    kept[np.flatnonzero(~np.isnan(response))[np.isin(units, left_out)]] = np.nan
+    refit = fitting.fit_prepared(Result, model, design, trials, kept, replace(options, cores=cores))
+    log_likelihood = _by_unit(refit, response, units, left_out)
+    effective = 1 / (softmax(log_likelihood, axis=1) ** 2).sum(axis=1)
+    elpd = logsumexp(log_likelihood, axis=1) - np.log(log_likelihood.shape[1])
+    scores = {"elpd": elpd, "refitted": True, "unreliable": effective < LEAST_EFFECTIVE_DRAWS}
+    return Archive("table", {}, pd.DataFrame(scores, left_out), {})

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import arviz as az
 import numpy as np
@@ -14,6 +15,7 @@ from bayesprior.analysis.comparison.frequencies import frequencies
 from bayesprior.analysis.comparison.held_out import Unit, held_out, units_of
 from bayesprior.analysis.loo import as_elpd
 from bayesprior.analysis.residuals import unexplained
+from bayesprior.batch.executor import Executor
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 
@@ -41,6 +43,11 @@ class Comparison:
     def tied(self) -> list[str]:
         """The best, and all that cannot be told apart from it."""
         return list(self.table.index[self.table["tied"]])
+
+    def clearly_ahead_of(self, name: str) -> pd.Series:
+        """For each other fit, whether the named one predicts better beyond doubt."""
+        lead = self.pointwise.drop(columns=name).rsub(self.pointwise[name], axis=0)
+        return _is_clear(lead.sum(), np.sqrt(len(lead) * lead.var(ddof=0)))
 
     @cached_property
     def misfit(self) -> list[str]:
@@ -77,9 +84,7 @@ class Comparison:
             )
         doubts = {
             "Not converged": rows.index[~rows["converged"]],
-            "Probably underrated, as some refits rest on few draws": rows.index[
-                rows["unreliable"] > 0
-            ],
+            "Less sure, as some predictions rest on few draws": rows.index[rows["unreliable"] > 0],
             "Failed to fit": list(self.failures),
         }
         return text + "".join(
@@ -99,7 +104,10 @@ class Comparison:
 
 
 def compare(
-    fits: Mapping[str, Result], by: Unit | None = None, failures: Mapping[str, str] | None = None
+    fits: Mapping[str, Result],
+    by: Unit | None = None,
+    executor: Any = None,
+    failures: Mapping[str, str] | None = None,
 ) -> Comparison:
     failed = "".join(f" {name} failed: {why}" for name, why in (failures or {}).items())
     if not isinstance(fits, Mapping) or len(fits) < 2:
@@ -118,7 +126,7 @@ def compare(
     units = units_of(fullest, by)
     if units.max() < 1:
         raise InputError(f"There is only one {by}, so none can be left out.")
-    scores = {name: held_out(fit, units) for name, fit in fits.items()}
+    scores = held_out(fits, units, by, Executor.parse(executor))
     ranked = _rank(scores).assign(
         converged=pd.Series({n: f.sampling.convergence.ok for n, f in fits.items()})
     )
@@ -165,5 +173,9 @@ def _rank(scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         }
         for name, each in scores.items()
     }
-    tied = ranked["elpd_diff"].abs() <= np.maximum(LEAD_IN_SES * ranked["dse"], LEAST_LEAD)
+    tied = ~_is_clear(ranked["elpd_diff"].abs(), ranked["dse"])
     return ranked.assign(tied=tied).join(pd.DataFrame.from_dict(counts, orient="index"))
+
+
+def _is_clear(lead: pd.Series, se: pd.Series) -> pd.Series:
+    return lead > np.maximum(LEAD_IN_SES * se, LEAST_LEAD)

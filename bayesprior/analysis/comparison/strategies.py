@@ -1,7 +1,5 @@
 """The standard rivals of a model, fitted and compared in one call."""
 
-import logging
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,14 +8,13 @@ import pandas as pd
 
 from bayesprior.analysis.comparison.held_out import Unit, check_unit
 from bayesprior.analysis.comparison.ranking import Comparison, compare
-from bayesprior.errors import FitWarning, InputError
+from bayesprior.batch.executor import Executor
+from bayesprior.batch.fits import batch_options, fit_all
+from bayesprior.errors import InputError
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
-from bayesprior.inference.run import Options
 from bayesprior.model.spec import ModelSpec
 from bayesprior.observers import Bayesian, Observer
-
-log = logging.getLogger("bayesprior")
 
 HEURISTICS = (
     "maximum_likelihood",
@@ -51,38 +48,35 @@ def standard_set(model: ModelSpec, true_prior: Any = None) -> dict[str, Observer
     }
     if model.observer not in parsed.values():
         parsed["given"] = model.observer
-    return {name: each for name, each in parsed.items() if not each.objection(model.task)}
+    return {name: each for name, each in parsed.items() if not each.unsuited(model.task)}
+
+
+def rivals_of(
+    model: ModelSpec, strategies: Strategies, true_prior: Any = None
+) -> dict[str, ModelSpec]:
+    chosen: Mapping[str, Any] = standard_set(model, true_prior)
+    if isinstance(strategies, Mapping):
+        chosen = strategies
+    elif strategies is not None:
+        names = [strategies] if isinstance(strategies, str) else strategies
+        chosen = {name: chosen.get(name, name) for name in names}
+    return {name: replace(model, observer=observer) for name, observer in chosen.items()}
 
 
 def fit_and_compare(
     kind: type[Result],
-    model: ModelSpec,
+    models: Mapping[str, ModelSpec],
     trials: pd.DataFrame,
-    strategies: Strategies,
-    true_prior: Any,
     by: Unit | None,
+    executor: Any,
     options: dict[str, Any],
 ) -> Comparison:
-    chosen: Mapping[str, Any] = standard_set(model, true_prior)
-    if strategies is not None:
-        chosen = (
-            strategies
-            if isinstance(strategies, Mapping)
-            else {name: chosen.get(name, name) for name in strategies}
-        )
-    models = {name: replace(model, observer=observer) for name, observer in chosen.items()}
     if len(models) < 2:
         raise InputError("Name two or more strategies to compare.")
-    settings, prepared = Options(**(OPTIONS | options)), fitting.prepare(model, trials)
+    first, runner = next(iter(models.values())), Executor.parse(executor)
+    settings, prepared = batch_options(OPTIONS, options), fitting.prepare(first, trials)
     if by is not None:
-        check_unit(model, by)
-    fits, failures = {}, {}
-    for name, each in models.items():
-        log.info("Fitting %s", name)
-        try:
-            with warnings.catch_warnings(action="ignore", category=FitWarning):  # the verdict tells
-                fits[name] = fitting.fit_prepared(kind, each, *prepared, settings)
-        except Exception as error:  # whatever it was, the other strategies' results are kept
-            failures[name] = f"{type(error).__name__}: {error}"
-            warnings.warn(f"{name} could not be fitted. {failures[name]}", FitWarning, stacklevel=3)
-    return compare(fits, by, failures)
+        check_unit(first, by)
+    cases = {name: (each, prepared, settings) for name, each in models.items()}
+    fits = fit_all(kind, cases, runner, "Fitting strategies")
+    return compare(fits, by, runner, fits.failures)

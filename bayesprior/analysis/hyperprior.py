@@ -1,0 +1,51 @@
+"""How much of a result comes from the data, and how much from the hyperprior."""
+
+import warnings
+from typing import Any
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesprior.analysis.contrasts import select
+from bayesprior.analysis.summary import SAMPLE_DIMS, as_frame, interval, scalars
+from bayesprior.design import SUBJECT
+from bayesprior.fit.result import Result
+from bayesprior.model.simulate import draw_prior
+
+HYPERPRIOR_DRAWS = 400
+SENSITIVE = 0.05  # Kallioinen and others' threshold, on the cumulative Jensen-Shannon distance
+REPORTED = ("prior_mean", "prior_sd", "sigma", "sensory_sigma", "exponent")
+
+
+def contraction(fit: Result, **where: Any) -> xr.DataArray:
+    """At each θ, the share of the hyperprior's band that the data have taken away."""
+    prior = select(fit, where)
+    of_population = fit.design.has_population and SUBJECT not in where
+    if ("hyperprior", of_population) not in fit.cache:
+        scope = fit.model.forward(fit.design, fit.trials, fit.answered[:1])[1]
+        draws = draw_prior(
+            scope.slots["prior"].unknown, fit.design, of_population, HYPERPRIOR_DRAWS
+        )
+        fit.cache["hyperprior", of_population] = interval(
+            xr.DataArray(draws[None], dims=(*SAMPLE_DIMS, "theta"))
+        )
+    before, after = fit.cache["hyperprior", of_population], interval(prior)
+    width = before["upper"] - before["lower"]
+    left = (after["upper"] - after["lower"]) / width.where(width > 1e-12 * before["mean"])
+    return (1 - left).clip(0, 1).rename("contraction")
+
+
+def sensitivity(fit: Result) -> pd.Series:
+    """How far each main result moves when the top-level hyperpriors are raised to a power."""
+    draws = scalars(fit.posterior.drop_dims(SUBJECT, errors="ignore"), fit.axis)
+    names = [name for name in draws if str(name).removeprefix("population_") in REPORTED]
+    draws = draws[[name for name in names if float(draws[name].std(SAMPLE_DIMS).min()) > 1e-12]]
+    if not draws:
+        return pd.Series(dtype=float, name="sensitivity")
+    tree = xr.DataTree.from_dict({"posterior": draws, "log_prior": fit.groups["log_prior"]})
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        found = az.psense(tree, group="prior")
+    largest = {name: as_frame(found[[name]])[name].max() for name in draws}
+    return pd.Series(largest, name="sensitivity")

@@ -1,0 +1,113 @@
+"""What the subject believed after any trial."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import softmax
+
+from bayesprior import convex
+from bayesprior import trials as table
+from bayesprior.analysis.outliers import MOST_DRAWS
+from bayesprior.analysis.summary import LEVEL, tails
+from bayesprior.convex import Estimate
+from bayesprior.errors import InputError
+from bayesprior.fit import fitting
+from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis, Grid
+from bayesprior.model.spec import ModelSpec
+from bayesprior.observers import Bayesian
+from bayesprior.tasks import Custom
+from bayesprior.tasks.recorded import RecordedTask
+
+
+def track(
+    result: Result | Estimate,
+    after: int | Sequence[int],
+    *,
+    later_only: bool = False,
+    level: float = LEVEL,
+) -> xr.Dataset:
+    """The belief after so many rows of the table: `mean`, `lower` and `upper`, over `theta`.
+
+    After 0 rows it is the prior. A convex estimate has bands if it has error bars.
+
+    later_only: estimate each belief afresh, as the prior behind the rest of its sequence alone.
+    """
+    model, rows = result.model, np.atleast_1d(after)
+    if not isinstance(model.task, RecordedTask) or type(model.observer) is not Bayesian:
+        raise InputError("Tracking needs a Bayesian observer, and evidence that was recorded.")
+    if rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() > len(result.trials):
+        raise InputError(
+            f"after counts rows, so give whole numbers from 0 to {len(result.trials):,}."
+        )
+    axis = result.axis
+    distinct, which = model.task.rows(result.trials, axis.theta)
+    log_likelihood, bands = np.maximum(distinct, -1e100), []
+    for count in rows:
+        seen = log_likelihood[which[count - 1]] if count else np.zeros(axis.cells)
+        if later_only:
+            later = _rest_of_sequence(model, result.trials, count)
+            refit = _refit(result, axis, later, log_likelihood[which[later]] - seen)
+            masses, seen = _masses(refit, 0), 0 * seen
+        else:
+            masses = _masses(result, max(count - 1, 0))
+        beliefs = [
+            softmax((np.log(each + 1e-300) + seen)[:, axis.window], axis=1) for each in masses
+        ]
+        bands.append([beliefs[0].mean(axis=0), *np.quantile(beliefs[1], tails(level), axis=0)])
+    density = np.moveaxis(np.array(bands) / axis.inside.widths, 1, 0)
+    variables = {
+        name: (("after", "theta"), each)
+        for name, each in zip(("mean", "lower", "upper"), density, strict=True)
+    }
+    return xr.Dataset(variables, {"after": rows, "theta": axis.theta[axis.window]})
+
+
+def _masses(result: Result | Estimate, row: int) -> tuple[Array, Array]:
+    """Priors behind this row, to average for the central line and to take bands from."""
+    if isinstance(result, Estimate):
+        return result.mass[None], result.arrays.get("draws", result.mass[None])
+    slot = result.model.forward(result.design, result.trials, np.array([row]))[1].slots["prior"]
+    draws = result.per_trial().parameters.for_slot(
+        slot, result.design, result.some_draws(MOST_DRAWS)
+    )
+    return (draws.reshape(len(draws), -1),) * 2
+
+
+def _rest_of_sequence(model: ModelSpec, trials: pd.DataFrame, count: int) -> Array:
+    later = np.arange(count, len(trials))
+    for name in model.runs:
+        labels = table.labels(trials, name).to_numpy()
+        later = later[labels[later] == labels[max(count - 1, 0)]]
+    if not later.size:
+        raise InputError(
+            f"No trial of its sequence follows row {count}, so nothing shows that belief."
+        )
+    return later
+
+
+def _refit(result: Result | Estimate, axis: Axis, later: Array, since: Array) -> Result | Estimate:
+    """The same method, with the evidence since then as each trial's likelihood."""
+    model, trials, since = (
+        result.model,
+        result.trials.iloc[later],
+        since - since.max(axis=1, keepdims=True),
+    )
+    grid = Grid(axis.cells, (axis.edges[0], axis.edges[-1]), log=axis.shape == "log")
+    task, scale = Custom(lambda *_: since, grid=grid), model.noise.scale(model.task, axis)
+    noise = replace(model.noise, bounds=(scale.low, scale.high))
+    if isinstance(result, Result):
+        alone: dict[str, Any] = dict.fromkeys(("subject", "condition", "drift", "sequence"))
+        spec = replace(model, task=task, noise=replace(noise, by=None), **alone)
+        return fitting.fit(Result, spec, trials, result.sampling.options)
+    assert isinstance(model.observer, Bayesian)
+    program = getattr(convex, result.program)
+    refit = program(task, trials, model.observer.loss, noise=noise, response=model.response)
+    if result.bars:
+        return convex.error_bars(refit, "laplace" if result.bars == "laplace" else "importance")
+    return refit

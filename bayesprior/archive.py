@@ -1,0 +1,92 @@
+"""The one file format: NetCDF holding arrays, a header of JSON, and the trials as Parquet."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesprior.errors import InputError
+from bayesprior.files import PathLike, atomic_write
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Archive:
+    kind: str  # "fit", "estimate" or "adaptive design"
+    header: dict[str, Any]
+    trials: pd.DataFrame
+    groups: dict[str, xr.Dataset]
+
+    def write(self, path: PathLike, overwrite: bool) -> None:
+        groups = self.groups | {"trials": xr.Dataset({"parquet": ("byte", _parquet(self.trials))})}
+        tree = xr.DataTree.from_dict(groups)
+        tree.attrs = {
+            "bayesprior_format": FORMAT_VERSION,
+            "bayesprior_kind": self.kind,
+            "bayesprior": json.dumps(self.header),
+        }
+        checksums = {
+            f"/{g}": {name: {"fletcher32": True} for name in groups[g].data_vars} for g in groups
+        }
+        with atomic_write(path, overwrite) as scratch:
+            tree.to_netcdf(scratch, engine="h5netcdf", encoding=checksums)
+
+    @classmethod
+    def read(cls, path: PathLike) -> "Archive":
+        if not Path(path).is_file():
+            raise InputError(f"There is no file {path}.")
+        with reading(path), xr.open_datatree(path, engine="h5netcdf") as tree:
+            _check_format(tree.attrs, path)
+            groups = {
+                name: node.to_dataset().load().drop_encoding()
+                for name, node in tree.children.items()
+            }
+            table = io.BytesIO(groups.pop("trials")["parquet"].to_numpy().tobytes())
+            header = json.loads(tree.attrs["bayesprior"])
+            return cls(tree.attrs["bayesprior_kind"], header, pd.read_parquet(table), groups)
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Turns whatever a damaged file raises into one clear error."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not a saved fit ({error!s:.100}). Restore it from a copy, "
+            "or fit again."
+        ) from None
+
+
+def _check_format(attributes: Mapping[Any, Any], path: PathLike) -> None:
+    found = attributes.get("bayesprior_format")
+    if found is None:
+        raise InputError(f"{path} is a NetCDF file, but not a fit that bayesprior saved.")
+    if found > FORMAT_VERSION:
+        raise InputError(
+            f"{path} is in format {found}, and this bayesprior reads up to format "
+            f"{FORMAT_VERSION}. Upgrade bayesprior."
+        )
+
+
+def _parquet(trials: pd.DataFrame) -> Any:
+    """Parquet needs one type a column, so a column or an index that mixes them is kept as text."""
+
+    def storable(values: Any) -> Any:
+        mixed = pd.api.types.infer_dtype(values).startswith("mixed") and values.ndim == 1
+        return values.astype(str) if mixed and not isinstance(values, pd.MultiIndex) else values
+
+    table = pd.DataFrame(
+        {name: storable(trials[name]).array for name in trials}, storable(trials.index)
+    )
+    return np.frombuffer(table.to_parquet(), dtype=np.uint8)

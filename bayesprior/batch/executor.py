@@ -1,0 +1,101 @@
+"""Running many jobs, so that neither a failure nor an interruption loses those that finished."""
+
+import os
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveInt
+from tqdm.auto import tqdm
+
+from bayesprior.archive import Archive
+from bayesprior.batch import workers
+from bayesprior.batch.shelf import Shelf
+from bayesprior.batch.workers import Job, Worker
+from bayesprior.errors import InputError
+from bayesprior.parts import part
+from bayesprior.watching import is_watched
+
+TRIES = 2  # for a job whose worker dies
+
+
+@part
+class Executor:
+    """How to run many fits. Results are the same under any.
+
+    workers: processes on this machine. By default, one a core; 1 runs the fits in this process.
+    cluster: a `dask.distributed.Client` or its scheduler's address, to run on instead.
+    folder: keeps each finished fit for good. Without one they are kept until the call returns.
+        Either way, repeating an interrupted call resumes it.
+    progress: show a progress bar. By default, only in a terminal or a notebook.
+    """
+
+    workers: PositiveInt | None = None
+    cluster: Any = None
+    folder: Path | None = None
+    progress: bool | None = None
+
+    @classmethod
+    def parse(cls, value: Any) -> "Executor":
+        """From itself, None, a number of workers, or a cluster."""
+        if isinstance(value, Executor):
+            return value
+        return cls(value) if value is None or isinstance(value, int) else cls(cluster=value)
+
+    def run[K](self, jobs: Mapping[K, Job], what: str) -> tuple[dict[K, Archive], dict[K, str]]:
+        """The results, and the reason for each job that has none. Both keep the jobs' order."""
+        nested = workers.inside_a_job()
+        shelf = None if nested or not jobs else Shelf.at(self.folder)
+        places = {key: _place(shelf, job) for key, job in jobs.items()} if shelf else {}
+        outcomes: dict[K, Any] = {key: Shelf.fetch(place) for key, place in places.items()}
+        waiting = {key: job for key, job in jobs.items() if outcomes.get(key) is None}
+        hidden = nested or not waiting or not is_watched(self.progress)
+        with tqdm(
+            desc=what, total=len(jobs), initial=len(jobs) - len(waiting), disable=hidden
+        ) as bar:
+            for key, outcome in self._outcomes(waiting):
+                outcomes[key] = outcome
+                if shelf and isinstance(outcome, Archive):
+                    outcome.write(places[key], overwrite=True)
+                bar.update()
+        for place in places.values() if shelf and shelf.is_temporary else ():
+            place.unlink(missing_ok=True)
+        done = {key: outcomes[key] for key in jobs if isinstance(outcomes[key], Archive)}
+        return done, {key: outcomes[key] for key in jobs if key not in done}
+
+    def _outcomes[K](self, jobs: Mapping[K, Job]) -> Iterator[tuple[K, Archive | str]]:
+        if not jobs:
+            return
+        here = self.cluster is None or workers.inside_a_job()
+        crew = workers.local(self.workers, len(jobs)) if here else workers.on_cluster(self.cluster)
+        queue, tries = deque(jobs), Counter[K]()
+        running: dict[Future[Archive | str], tuple[K, Worker]] = {}
+        with crew as free:
+            while queue or running:
+                while queue and free:
+                    key, worker = queue.popleft(), free.pop()
+                    running[worker.submit(jobs[key])] = key, worker
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    key, worker = running.pop(future)
+                    free.append(worker)
+                    tries[key] += 1
+                    if not (error := future.exception()):
+                        yield key, future.result()
+                    elif isinstance(error, KeyboardInterrupt):
+                        raise error
+                    elif tries[key] < TRIES:
+                        queue.append(key)
+                    else:
+                        reason = str(error).split(os.linesep)[0]
+                        yield key, f"Its worker was lost. {type(error).__name__}: {reason}"
+
+
+def _place(shelf: Shelf, job: Job) -> Path:
+    try:
+        return shelf.place(job)
+    except Exception as error:  # pickling raises whatever the object's own code does
+        raise InputError(
+            f"The model holds something that cannot be sent to a worker: {error}"
+        ) from None

@@ -1,0 +1,92 @@
+"""Fits as jobs."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from bayesprior import trials as table
+from bayesprior.archive import Archive
+from bayesprior.batch.executor import Executor
+from bayesprior.design import Design
+from bayesprior.errors import FitWarning
+from bayesprior.fit import fitting, storage
+from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
+from bayesprior.inference.run import Options
+from bayesprior.model.spec import ModelSpec
+
+type Prepared = tuple[Design, pd.DataFrame, Array]
+
+
+@dataclass(frozen=True, repr=False)
+class Fits[R: Result](Mapping[Any, R]):
+    """Fits by name. `failures` says why any other has none."""
+
+    fits: dict[Any, R]
+    failures: dict[Any, str]
+
+    def __getitem__(self, name: Any) -> R:
+        return self.fits[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.fits)
+
+    def __len__(self) -> int:
+        return len(self.fits)
+
+    def __repr__(self) -> str:
+        lines = [f"{name}: {fit!r}" for name, fit in self.items()]
+        return "\n".join(lines + [f"{name}: failed. {why}" for name, why in self.failures.items()])
+
+
+def batch_options(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
+    """Always with a seed, or an interrupted batch could not be resumed."""
+    options = Options(**{**defaults, **given})
+    return replace(options, seed=options.seed or 0, progress=False)
+
+
+def fit_all[R: Result](
+    kind: type[R],
+    cases: Mapping[Any, tuple[ModelSpec, Prepared | pd.DataFrame, Options]],
+    executor: Executor,
+    what: str,
+) -> Fits[R]:
+    done, failures = executor.run({key: partial(_fit, *each) for key, each in cases.items()}, what)
+    for name, why in failures.items():
+        warnings.warn(f"{name} could not be fitted. {why}", FitWarning, stacklevel=4)
+    return Fits(
+        {key: storage.unpack(kind, cases[key][0], each) for key, each in done.items()}, failures
+    )
+
+
+def fit_each[R: Result](
+    kind: type[R],
+    model: ModelSpec,
+    trials: pd.DataFrame,
+    by: str,
+    executor: Any,
+    options: Mapping[str, Any],
+) -> Fits[R]:
+    trials, settings = table.as_trials(trials), batch_options({}, options)
+    alone = replace(
+        model, **{role: None for role in ("subject", "condition") if getattr(model, role) == by}
+    )
+    alone.read_responses(trials, alone.design(trials))  # so that errors name the table's own rows
+    groups = trials.groupby(table.labels(trials, by).to_numpy())
+    cases = {label: (alone, own, settings) for label, own in groups}
+    fits = fit_all(kind, cases, Executor.parse(executor), "Fitting")
+    if poor := [str(name) for name, fit in fits.items() if not fit.sampling.convergence.ok]:
+        warnings.warn(f"These have not converged: {', '.join(poor)}.", FitWarning, stacklevel=3)
+    return fits
+
+
+def _fit(
+    model: ModelSpec, trials: Prepared | pd.DataFrame, options: Options, cores: int
+) -> Archive:
+    prepared = fitting.prepare(model, trials) if isinstance(trials, pd.DataFrame) else trials
+    fit = fitting.fit_prepared(Result, model, *prepared, replace(options, cores=cores))
+    return storage.pack(replace(fit, sampling=replace(fit.sampling, options=options)))

@@ -1,0 +1,64 @@
+"""Finished jobs on disk, under names that change whenever their results could."""
+
+import hashlib
+import inspect
+import io
+import sys
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import pytensor
+
+from bayesprior.archive import Archive
+from bayesprior.batch.workers import Job
+from bayesprior.errors import InputError
+from bayesprior.files import PathLike, check_writable
+
+
+class _Describer(cloudpickle.Pickler):
+    """A pickle names imported code and does not hold it, so this notes the files that do."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.sources: set[Path] = set()
+
+    def reducer_override(self, value: Any) -> Any:
+        if inspect.isfunction(value) or inspect.isclass(value):
+            source = getattr(sys.modules.get(value.__module__), "__file__", None)
+            if source and value.__module__ != "__main__" and Path(source).is_file():
+                self.sources.add(Path(source))
+        return super().reducer_override(value)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    folder: Path
+    is_temporary: bool
+
+    @classmethod
+    def at(cls, folder: PathLike | None) -> "Shelf":
+        """With no folder, one that only this user can read, and is cleared of finished batches."""
+        if folder is None:
+            unfinished = Path(pytensor.config.base_compiledir) / "bayesprior_unfinished"
+            unfinished.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return cls(unfinished, True)
+        check_writable(Path(folder) / "job.nc", overwrite=True)
+        return cls(Path(folder), False)
+
+    def place(self, job: Job) -> Path:
+        described = io.BytesIO()
+        describer = _Describer(described)
+        describer.dump((job, version("bayesprior")))
+        edits = sorted((path.name, path.stat().st_mtime_ns) for path in describer.sources)
+        digest = hashlib.sha256(described.getvalue() + repr(edits).encode())
+        return self.folder / f"{digest.hexdigest()[:32]}.nc"
+
+    @staticmethod
+    def fetch(place: Path) -> Archive | None:
+        try:
+            return Archive.read(place)
+        except InputError:  # missing or damaged, and either way the job is simply run
+            return None

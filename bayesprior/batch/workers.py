@@ -1,0 +1,125 @@
+"""Where jobs run: in this process, in others on this machine, or on a Dask cluster."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import loky
+
+from bayesprior.archive import Archive
+from bayesprior.errors import FitWarning, InputError
+
+type Job = Callable[[int], Archive]  # takes the number of cores that it may use
+
+IDLE_SECONDS = 120
+
+_turn = threading.RLock()  # PyTensor is not thread-safe, and a Dask worker may have many threads
+_state = threading.local()
+_idle: list["Process"] = []
+
+
+def inside_a_job() -> bool:
+    return getattr(_state, "depth", 0) > 0
+
+
+def _attempt(job: Job, cores: int) -> Archive | str:
+    """The job's result, or why it has none."""
+    with _turn, warnings.catch_warnings(action="ignore", category=FitWarning):
+        _state.depth = getattr(_state, "depth", 0) + 1
+        try:
+            return job(cores)
+        except Exception as error:  # whatever it was, the other jobs' results are kept
+            return f"{type(error).__name__}: {error}"
+        finally:
+            _state.depth -= 1
+
+
+class Worker(Protocol):
+    """Takes one job at a time."""
+
+    def submit(self, job: Job) -> Future[Archive | str]: ...
+
+
+class Here:
+    def __init__(self, cores: int) -> None:
+        self.cores = cores
+
+    def submit(self, job: Job) -> Future[Archive | str]:
+        future: Future[Archive | str] = Future()
+        future.set_result(_attempt(job, self.cores))
+        return future
+
+
+class Process:
+    """A pool of one, so that its death takes no other job with it."""
+
+    def __init__(self) -> None:
+        self.cores, self.pool = 1, self._new_pool()
+
+    def submit(self, job: Job) -> Future[Archive | str]:
+        try:
+            return self.pool.submit(_attempt, job, self.cores)
+        except loky.BrokenProcessPool:
+            self.pool = self._new_pool()
+            return self.pool.submit(_attempt, job, self.cores)
+
+    @staticmethod
+    def _new_pool() -> Any:
+        # Each worker has its own cores, so BLAS's threads would only fight over them.
+        single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        return loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=single)
+
+
+class OnCluster:
+    def __init__(self, client: Any, cores: int) -> None:
+        self.executor, self.cores = client.get_executor(pure=False), cores
+
+    def submit(self, job: Job) -> Future[Archive | str]:
+        return self.executor.submit(_attempt, job, self.cores)
+
+
+@contextmanager
+def local(count: int | None, jobs: int) -> Iterator[list[Worker]]:
+    """Processes stay for the next batch, which then need not import or load anything."""
+    cores = 1 if inside_a_job() else loky.cpu_count()
+    count = 1 if inside_a_job() else min(count or cores, jobs)
+    if count <= 1:
+        yield [Here(cores)]
+        return
+    processes = [_idle.pop() if _idle else Process() for _ in range(count)]
+    for each in processes:
+        each.cores = max(cores // count, 1)
+    try:
+        yield list(processes)
+    except BaseException:
+        for each in processes:
+            each.pool.shutdown(kill_workers=True)
+        raise
+    _idle.extend(processes)
+
+
+@contextmanager
+def on_cluster(cluster: Any) -> Iterator[list[Worker]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            'A cluster needs Dask. Install this package with its extra "dask".'
+        ) from None
+    try:
+        client = cluster if isinstance(cluster, Client) else Client(cluster, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"No Dask scheduler answers at {cluster!r}: {error}") from None
+    workers: list[OnCluster] = []
+    try:
+        threads = list(client.nthreads().values()) or [1]
+        workers += [OnCluster(client, min(threads)) for _ in threads]
+        yield list(workers)
+    finally:
+        for each in workers:
+            each.executor.shutdown(wait=False)
+        if client is not cluster:
+            client.close()

@@ -1,0 +1,129 @@
+"""What a convex program returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesprior.archive import Archive, reading
+from bayesprior.errors import InputError
+from bayesprior.files import PathLike
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis
+from bayesprior.model.spec import ModelSpec
+from bayesprior.model.user_code import required, restore
+from bayesprior.parts import to_record
+
+_DIMS = {"eta": "trial", "binding": "trial", "draws": ("draw", "cell")}
+_APART = ("spec", "trials", "axis", "arrays", "saved_record")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Estimate:
+    """The answer of a convex program. Whatever does not apply to that program is None.
+
+    verdict: the finding, in words.
+    optimal: whether some prior makes every response optimal.
+    slack: how much better than its best alternative the worst response is, in expected loss.
+    sigma: the SD of the noise: in the response's units, or for `soft` in those of the loss.
+    smoothness: the weight of the roughness penalty.
+    effective_draws: behind the error bars.
+    """
+
+    spec: ModelSpec | None
+    trials: pd.DataFrame
+    axis: Axis
+    program: str
+    literal: bool
+    verdict: str
+    arrays: Mapping[str, Array] = field(default_factory=dict)  # masses cover the padding too
+    optimal: bool | None = None
+    slack: float | None = None
+    sigma: float | None = None
+    smoothness: float | None = None
+    improper: bool = False
+    bars: str | None = None
+    effective_draws: float | None = None
+    saved_record: dict[str, Any] | None = None
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return self.saved_record or to_record(self.spec)
+
+    @property
+    def model(self) -> ModelSpec:
+        return required(self.spec, self.record)
+
+    @property
+    def mass(self) -> Array:
+        if "mass" not in self.arrays:
+            raise InputError(f"This estimate has no prior. {self.verdict}")
+        return self.arrays["mass"]
+
+    @property
+    def prior(self) -> xr.DataArray | None:
+        """A density, normalised over the window unless the prior is improper."""
+        return self._density("mass")
+
+    @property
+    def outside(self) -> float:
+        """The share of the mass that lies in the grid's padding."""
+        return float(1 - self.mass[self.axis.window].sum() / self.mass.sum())
+
+    @property
+    def lowest(self) -> xr.DataArray | None:
+        """At each θ, the least density of any prior that the responses allow."""
+        return self._density("lowest")
+
+    @property
+    def highest(self) -> xr.DataArray | None:
+        return self._density("highest")
+
+    @property
+    def se(self) -> xr.DataArray | None:
+        """The prior's standard error, from `error_bars`."""
+        return self._density("se")
+
+    @property
+    def eta(self) -> pd.Series | None:
+        """Each trial's outlier score."""
+        eta = self.arrays.get("eta")
+        return None if eta is None else pd.Series(eta, self.trials.index, name="eta")
+
+    @property
+    def binding(self) -> pd.DataFrame | None:
+        """The trials that set the slack."""
+        return self.trials[self.arrays["binding"] > 0] if "binding" in self.arrays else None
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write one NetCDF file, which `bayesprior.load` opens."""
+        plain = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _APART}
+        header = {"model": self.record, "axis": to_record(self.axis), "findings": plain}
+        arrays = {name: (_DIMS.get(name, "cell"), each) for name, each in self.arrays.items()}
+        groups = {"estimate": xr.Dataset(arrays, {"theta": ("cell", self.axis.theta)})}
+        Archive("estimate", header, self.trials, groups).write(path, overwrite)
+
+    @classmethod
+    def from_archive(
+        cls, model: type[ModelSpec], saved: Archive, path: PathLike, code: Mapping[str, Any]
+    ) -> "Estimate":
+        with reading(path):
+            record, findings = saved.header["model"], saved.header["findings"]
+            arrays = {str(name): each.to_numpy() for name, each in saved.groups["estimate"].items()}
+            spec, axis = restore(model, record, code, path), Axis(**saved.header["axis"])
+            return cls(spec, saved.trials, axis, arrays=arrays, saved_record=record, **findings)
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+    def _density(self, name: str) -> xr.DataArray | None:
+        if name not in self.arrays:
+            return None
+        window = self.axis.window
+        is_share = self.improper or name in ("lowest", "highest")
+        total = 1.0 if is_share else max(self.mass[window].sum(), np.finfo(float).tiny)
+        density = (self.arrays[name] / self.axis.widths)[window] / total
+        return xr.DataArray(density, {"theta": self.axis.theta[window]}, name="prior")

@@ -1,0 +1,79 @@
+"""A fit as an archive, and back."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter
+
+from bayesprior.archive import Archive, reading
+from bayesprior.design import Design
+from bayesprior.errors import InputError
+from bayesprior.files import PathLike
+from bayesprior.fit.result import PER_TRIAL_GROUPS, Result
+from bayesprior.inference.run import Sampling
+from bayesprior.model.spec import ModelSpec
+from bayesprior.model.user_code import restore
+from bayesprior.parts import user_code_in
+
+# Per-trial draws up to this size are written, for tools that open the file without bayesprior.
+MOST_STORED_VALUES = 5_000_000
+
+
+@dataclass(frozen=True)
+class _Header:
+    __pydantic_config__ = ConfigDict(ser_json_inf_nan="constants")
+
+    model: dict[str, Any]
+    design: Design
+    sampling: Sampling
+    versions: dict[str, str]
+    fingerprint: float  # tells whether user's code given to `load` is what was fitted
+
+
+_HEADER = TypeAdapter(_Header)
+
+
+def to_archive(fit: Result) -> Archive:
+    groups = {name: node.to_dataset() for name, node in fit.trace.children.items()}
+    for name in PER_TRIAL_GROUPS.keys() & groups.keys():
+        if groups[name].nbytes > 8 * MOST_STORED_VALUES:
+            del groups[name]
+    fingerprint = fit.cache["fingerprint"] if fit.spec is None else _fingerprint(fit)
+    return replace(pack(fit, fingerprint), groups=groups)
+
+
+def pack(fit: Result, fingerprint: float = 0.0) -> Archive:
+    """All that `unpack` needs, given the model."""
+    header = _Header(fit.record, fit.design, fit.sampling, fit.versions, fingerprint)
+    return Archive("fit", json.loads(_HEADER.dump_json(header)), fit.trials, dict(fit.groups))
+
+
+def unpack[R: Result](kind: type[R], spec: ModelSpec | None, saved: Archive) -> R:
+    header = _HEADER.validate_python(saved.header)
+    for name in {"posterior", "sample_stats", "observed_data"} - saved.groups.keys():
+        raise KeyError(name)
+    described = header.model, header.design, saved.trials, saved.groups
+    return kind(spec, *described, header.sampling, header.versions)
+
+
+def from_archive[R: Result](
+    kind: type[R], model: type[ModelSpec], saved: Archive, path: PathLike, code: Mapping[str, Any]
+) -> R:
+    with reading(path):
+        record, fingerprint = saved.header["model"], saved.header["fingerprint"]
+        spec, needed = restore(model, record, code, path), user_code_in(record)
+        fit = unpack(kind, spec, saved)
+    fit.cache["fingerprint"] = fingerprint
+    if spec and needed and not np.isclose(_fingerprint(fit), fingerprint, 1e-6, 1e-6):
+        raise InputError(
+            f"The {' or '.join(needed)} that you gave is not the one fitted in {path}: it gives "
+            f"other likelihoods. The fit used {' and '.join(needed.values())}."
+        )
+    return fit
+
+
+def _fingerprint(fit: Result) -> float:
+    return float(fit.draws_of("log_likelihood", slice(0, 200), fit.some_draws(1)).sum())

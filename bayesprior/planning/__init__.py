@@ -1,0 +1,1 @@
+"""Before the experiment: can the model be trusted, how many trials, and which?"""

@@ -1,0 +1,173 @@
+"""Choosing each stimulus for what it would tell."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from threadpoolctl import ThreadpoolController
+
+from bayesprior.archive import Archive, reading
+from bayesprior.errors import InputError
+from bayesprior.files import PathLike
+from bayesprior.model.spec import ModelSpec
+from bayesprior.model.user_code import required, restore
+from bayesprior.parts import to_record
+from bayesprior.planning.information import Linearised, greedy
+from bayesprior.planning.online import Online
+from bayesprior.planning.simulated import check_count
+from bayesprior.trials import as_trials, matching
+
+TARGETS = {"prior": "prior", "loss": "exponent"}
+WORLDS = 24  # subjects that a fixed design is averaged over
+STRAY = 4  # SDs of the noise
+MAX_CANDIDATES = 20_000
+
+
+class AdaptiveDesign:
+    """Picks one subject's stimuli from `candidates`, a table with a row for each.
+
+        for _ in range(100):
+            stimulus = design.next()  # a dict, by column
+            design.update(run_trial(**stimulus))
+        fit = model.fit(design.trials)
+
+    target: what to learn about, the "prior" or the "loss".
+    """
+
+    def __init__(
+        self, model: ModelSpec, candidates: pd.DataFrame, target: Literal["prior", "loss"] = "prior"
+    ) -> None:
+        if target not in TARGETS:
+            raise InputError(f'The target is "prior" or "loss", not {target!r}.')
+        if model.subject or model.condition or model.drift:
+            raise InputError(
+                "Design for one subject at a time, with no subject, condition or drift."
+            )
+        candidates = as_trials(candidates)
+        if len(candidates) > MAX_CANDIDATES:
+            raise InputError(
+                f"There are {len(candidates):,} candidates; the limit is {MAX_CANDIDATES:,}."
+            )
+        self.model, self.target = model, target
+        self.candidates = candidates.drop(columns=matching(candidates, model.response)).reset_index(
+            drop=True
+        )
+        model.task.check_informative(self.candidates)
+        self._online = Online(model, self.candidates, TARGETS[target])
+        self._scale = model.noise.scale(model.task, self._online.design.axis)
+        self._shown, self._responses = np.zeros(0, dtype=int), np.zeros(0)
+        self._threads, self._offered = ThreadpoolController(), -1
+        self._refit()
+
+    def next(self) -> dict[str, Any]:
+        """The stimulus that is expected to tell most. It stays the same until an `update`."""
+        if self._offered < 0:
+            self._offered = greedy(self._linearised(), 1)[0]
+        return self.candidates.iloc[[self._offered]].to_dict("records")[0]
+
+    def update(self, response: Any, stimulus: Mapping[str, Any] | None = None) -> None:
+        """Record the response to the last `next()`, or to another candidate. None is a miss."""
+        shown = self._offered if stimulus is None else self._find(stimulus)
+        if shown < 0:
+            raise InputError("No stimulus is waiting for a response. Call next(), or name one.")
+        value = self._scale.read_cells(pd.DataFrame({"response": [response]}), "response")
+        self._shown, self._responses = np.r_[self._shown, shown], np.r_[self._responses, value]
+        self._offered = -1
+        self._refit()
+
+    def plan(self, trials: int, seed: int = 0) -> pd.DataFrame:
+        """The best fixed design for so many more trials, in random order."""
+        check_count("trials", trials)
+        chosen = greedy(self._linearised(WORLDS, seed), trials)
+        return self.candidates.iloc[np.random.default_rng(seed).permutation(chosen)].reset_index(
+            drop=True
+        )
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """What has been shown and answered, for `Model.fit`."""
+        answered = ~np.isnan(self._responses)
+        written = pd.Series(
+            self._scale.as_written(self._responses[answered]), np.flatnonzero(answered)
+        )
+        return (
+            self.candidates.iloc[self._shown]
+            .reset_index(drop=True)
+            .assign(**{self.model.response: written})
+        )
+
+    @property
+    def estimate(self) -> xr.DataArray:
+        """The target's most probable value so far."""
+        value = self._online.target_at(self._mode)
+        coords = {"theta": self._online.design.axis.inside.theta} if value.ndim else None
+        return xr.DataArray(value, coords, name=TARGETS[self.target])
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write one file, from which `bayesprior.load` carries on exactly as this would."""
+        header = {"model": to_record(self.model), "target": self.target, "offered": self._offered}
+        state = {"shown": ("trial", self._shown), "response": ("trial", self._responses)}
+        Archive("adaptive design", header, self.candidates, {"state": xr.Dataset(state)}).write(
+            path, overwrite
+        )
+
+    @classmethod
+    def from_archive(
+        cls, model: type[ModelSpec], saved: Archive, path: PathLike, code: Mapping[str, Any]
+    ) -> "AdaptiveDesign":
+        with reading(path):
+            record, state = saved.header["model"], saved.groups["state"]
+            design = cls(
+                required(restore(model, record, code, path), record),
+                saved.trials,
+                saved.header["target"],
+            )
+            design._shown, design._responses = (
+                state["shown"].to_numpy(),
+                state["response"].to_numpy(),
+            )
+            design._offered = saved.header["offered"]
+        design._refit()
+        return design
+
+    def __repr__(self) -> str:
+        return (
+            f"Adaptive design over {len(self.candidates):,} candidates, after "
+            f"{len(self._shown):,} trials."
+        )
+
+    def _refit(self) -> None:
+        answered = ~np.isnan(self._responses)
+        with self._threads.limit(limits=1):
+            self._mode = self._online.fit(self._shown[answered], self._responses[answered])
+
+    def _linearised(self, worlds: int = 0, seed: int = 0) -> list[Linearised]:
+        with self._threads.limit(limits=1):
+            found = self._online.linearised(self._mode, worlds, seed)
+        if worlds:
+            return found
+        # A response that is put down to a lapse teaches nothing, so it would be asked for again.
+        error = self._scale.axis.wrap(self._responses - found[0].mean[self._shown])
+        stray = self._shown[error**2 > STRAY**2 * found[0].noise[self._shown]]
+        return [reduce(Linearised.after, stray, found[0])]
+
+    def _find(self, stimulus: Mapping[str, Any]) -> int:
+        given = pd.Series(dict(stimulus), dtype=object).reindex(self.candidates.columns)
+        found = np.flatnonzero(self.candidates.eq(given).all(axis=1))
+        if not found.size:
+            raise InputError(f"{dict(stimulus)} is not one of the candidates.")
+        return int(found[0])
+
+
+def best_design(
+    model: ModelSpec,
+    candidates: pd.DataFrame,
+    trials: int,
+    target: Literal["prior", "loss"] = "prior",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The stimuli that would tell most, on average over the hyperprior, where none can adapt."""
+    return AdaptiveDesign(model, candidates, target).plan(trials, seed)

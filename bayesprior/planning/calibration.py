@@ -1,0 +1,155 @@
+"""Simulation-based calibration: do the intervals hold the truth as often as they say?"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats.base import array_stats
+
+from bayesprior.analysis.outliers import holm
+from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, main_prior, scalars
+from bayesprior.archive import Archive
+from bayesprior.batch.fits import batch_options
+from bayesprior.fit import fitting
+from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis
+from bayesprior.inference.run import Options
+from bayesprior.model.per_trial import ParameterDraws, PerTrial
+from bayesprior.model.simulate import draw_parameters, example_design, with_responses
+from bayesprior.model.spec import ModelSpec
+from bayesprior.planning.simulated import OPTIONS, as_result, check_count, run_all, seeded
+from bayesprior.trials import as_trials
+
+FALSE_ALARMS = 0.01
+RANKED_DRAWS = 200  # few enough to be nearly independent
+PLACES = (0.1, 0.5, 0.75)  # along the window, at which the density is ranked
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Calibration:
+    """`ranks` has each simulation's truths, as their places in its posterior from 0 to 1."""
+
+    ranks: pd.DataFrame
+    sampling: pd.DataFrame  # whether each fit converged, and its smallest ESS
+    failures: dict[int, str]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """By quantity: how often the 90% interval held the truth, and ArviZ's test of the ranks."""
+        ranks = self.ranks.to_numpy().T
+        p_value = array_stats.uniformity_test(ranks)[0]
+        columns = {
+            "coverage": (np.abs(ranks - 0.5) < LEVEL / 2).mean(axis=1),
+            "p_value": p_value,
+            "uniform": ~holm(p_value, FALSE_ALARMS),
+        }
+        return pd.DataFrame(columns, self.ranks.columns)
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.table["uniform"].all())
+
+    @property
+    def trace(self) -> xr.DataTree:
+        """The ranks, as `az.plot_ecdf_pit` takes them."""
+        ranks = {name: (SAMPLE_DIMS, each.to_numpy()[None]) for name, each in self.ranks.items()}
+        return xr.DataTree.from_dict({"prior_sbc": xr.Dataset(ranks)})
+
+    @property
+    def verdict(self) -> str:
+        wrong = ", ".join(self.table.index[~self.table["uniform"]])
+        found = f"fails: the ranks of {wrong} are not uniform" if wrong else "passes"
+        return (
+            f"Calibration {found}. Of {len(self.ranks) + len(self.failures):,} simulations, "
+            f"{len(self.failures):,} failed, and {(~self.sampling['converged']).sum():,} did not "
+            "converge but are counted."
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}\n\n{self.table.round(3).to_string()}"
+
+
+def calibrate(
+    model: ModelSpec,
+    design: pd.DataFrame | None = None,
+    simulations: int = 200,
+    *,
+    simulator: ModelSpec | None = None,
+    executor: Any = None,
+    **options: Any,
+) -> Calibration:
+    """Draw parameters from the hyperprior, simulate, fit, and rank the truth among the draws.
+
+    design: the stimuli. By default, the model's example design.
+    simulator: another model to make the data, to see what a wrong assumption does.
+    executor: an `Executor`, a number of workers, or a Dask client or address.
+    options: those of `Model.fit`. By default, two chains of 500 draws.
+    """
+    check_count("simulations", simulations, 10)
+    settings = batch_options(OPTIONS, options)
+    if design is None:
+        design = example_design(model, *((30, 5) if model.subject else (150, 1)), settings.seed)
+    design, simulator = as_trials(design), simulator or model
+    for each in (model, simulator):
+        each.design(design)
+    jobs = {
+        run: partial(_simulation, model, simulator, design, settings, run)
+        for run in range(simulations)
+    }
+    rows, failures = run_all(jobs, executor, "Calibrating")
+    return Calibration(
+        rows.drop(columns=["converged", "ess"]), rows[["converged", "ess"]], failures
+    )
+
+
+def _simulation(
+    model: ModelSpec,
+    simulator: ModelSpec,
+    design: pd.DataFrame,
+    options: Options,
+    run: int,
+    cores: int,
+) -> Archive:
+    rng = np.random.default_rng([options.seed or 0, run])
+    truth = draw_parameters(simulator, simulator.design(design), design, rng)
+    trials = with_responses(simulator, design, {}, truth, rng).rename(
+        columns={simulator.response: model.response}
+    )
+    fit, truth = (
+        fitting.fit(Result, model, trials, seeded(options, rng, cores)),
+        truth.expand_dims(SAMPLE_DIMS),
+    )
+    chosen, true = fit.some_draws(RANKED_DRAWS), _quantities(truth, fit.axis)
+    drawn = {name: each[chosen] for name, each in _quantities(fit.posterior, fit.axis).items()}
+    if simulator == model:  # the likelihood depends on every parameter, and on the data
+        parameters: Any = truth.data_vars
+        forward = PerTrial(model, fit.design, fit.trials, ParameterDraws(parameters, {}))
+        true["log_likelihood"] = forward.score("log_likelihood", fit.answered, fit.responses).sum(1)
+        drawn["log_likelihood"] = fit.draws_of("log_likelihood", slice(None), chosen).sum(axis=1)
+    ranks = {}
+    for name in filter(true.__contains__, drawn):
+        values = np.r_[true[name], drawn[name]]
+        values = fit.axis.onto(values) if name.endswith("prior_mean") else values
+        if np.ptp(values[1:]) > 1e-9 * np.abs(values[1:]).max():
+            ranks[name] = ((values[1:] < values[0]).sum() + rng.random()) / len(values)
+    found = fit.sampling.convergence
+    return as_result(ranks | {"converged": found.ok, "ess": found.ess})
+
+
+def _quantities(posterior: xr.Dataset, axis: Axis) -> dict[str, Array]:
+    """Every parameter at the first level of each factor, and the prior at a few θ."""
+    first = posterior.isel({dim: 0 for dim in posterior.dims if dim not in (*SAMPLE_DIMS, "theta")})
+    found = {
+        str(name): each
+        for name, each in scalars(first, axis).items()
+        if "_padding" not in str(name)
+    }
+    if "prior" in first:
+        density = main_prior(first)
+        for cell in (int(place * axis.size) for place in PLACES):
+            found[f"density at {axis.inside.theta[cell]:.3g}"] = density.isel(theta=cell)
+    return {name: each.to_numpy().ravel() for name, each in found.items()}

@@ -1,0 +1,62 @@
+"""Calibration, and recovery."""
+
+from typing import Any, Literal
+
+import arviz as az
+from matplotlib.axes import Axes
+
+from bayesprior.errors import InputError, suggest
+from bayesprior.planning.calibration import Calibration
+from bayesprior.planning.recovery import Recovery
+from bayesprior.plots.style import GREY, axes, colour, legend, plain
+
+_MEANINGS = {
+    "error": "error of the prior (total variation)",
+    "coverage": "true mass inside the 90% band",
+    "power": "power to beat every rival",
+}
+
+
+def calibration(result: Calibration, kind: Literal["ecdf", "rank"] = "ecdf", **options: Any) -> Any:
+    """ArviZ's panels of each quantity's ranks: their ECDF less a uniform's, or their histogram."""
+    settings = {"col_wrap": 4, "backend": "matplotlib"} | options
+    if kind == "ecdf":
+        return az.plot_ecdf_pit(result.trace, **settings)
+    hidden = dict.fromkeys(("credible_interval", "point_estimate", "point_estimate_text"), False)
+    bins = {"dist": {"bins": 10, "range": (0, 1)}}
+    return az.plot_dist(
+        result.trace, group="prior_sbc", kind="hist", stats=bins, visuals=hidden, **settings
+    )
+
+
+def recovery(result: Recovery, measure: str = "error", *, ax: Axes | None = None) -> Axes:
+    """A column of the table against the number of trials, with a standard error."""
+    if measure not in result.runs:
+        raise InputError(f"This study has no {measure!r}. {suggest(measure, result.runs)}")
+    ax, runs = axes(ax), result.runs[measure].astype(float).reset_index()
+    varied = [name for name in ("design", "prior", "subjects") if runs[name].nunique() > 1]
+    for place, (labels, own) in enumerate(runs.groupby(varied or ["design"], sort=False)):
+        by_size = own.groupby("trials")[measure].agg(["mean", "sem"])
+        named = zip(varied, labels, strict=False)
+        label = ", ".join(plain(each) + " subjects" * (name == "subjects") for name, each in named)
+        marker = "osD^"[place // 7 % 4]
+        ax.errorbar(
+            by_size.index,
+            by_size["mean"],
+            by_size["sem"],
+            marker=marker,
+            color=colour(place),
+            label=label,
+        )
+    if measure == "coverage":
+        ax.axhline(0.9, color=GREY, lw=1)
+    sizes = sorted(runs["trials"].unique())
+    ax.set(xscale="log", xlabel="trials a subject", ylabel=_MEANINGS.get(measure, plain(measure)))
+    ax.set(
+        xticks=sizes,
+        xticklabels=[f"{size:,}" for size in sizes],
+        ylim=(0, None if measure == "error" else 1.03),
+    )
+    ax.minorticks_off()
+    legend(ax)
+    return ax

@@ -1,0 +1,89 @@
+"""The tuning curves of a population of neurons."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import FiniteFloat
+from scipy.interpolate import PchipInterpolator
+
+from bayesprior import trials as table
+from bayesprior.errors import InputError
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis
+from bayesprior.parts import part
+from bayesprior.reading import read_trials
+from bayesprior.tasks.base import Label
+
+
+@part
+class Tuning:
+    """Each neuron's drive at each of some values of θ. With the default link, it is a rate."""
+
+    neurons: tuple[Label, ...]
+    theta: tuple[FiniteFloat, ...]
+    rates: tuple[tuple[FiniteFloat, ...], ...]
+
+    def __post_init__(self) -> None:
+        if len(self.theta) < 2 or (np.diff(self.theta) <= 0).any():
+            raise InputError("Tuning curves need two or more values of θ, from low to high.")
+        if len(set(self.neurons)) != len(self.rates) or {*map(len, self.rates)} != {
+            len(self.theta)
+        }:
+            raise InputError("Give each neuron its own label, and one rate for each value of θ.")
+
+    def __repr__(self) -> str:
+        return f"Tuning of {len(self.neurons)} neurons from {self.theta[0]:g} to {self.theta[-1]:g}"
+
+    @classmethod
+    def measured(
+        cls,
+        recordings: pd.DataFrame,
+        neuron: str = "neuron",
+        theta: str = "theta",
+        rate: str = "rate",
+    ) -> "Tuning":
+        """Mean rates, from a row for each presentation, at the θ that every neuron was shown."""
+        rows = table.as_trials(recordings)
+        rates = pd.Series(table.numbers(rows, rate, missing_ok=True))
+        keys = [table.labels(rows, neuron).to_numpy(), table.numbers(rows, theta)]
+        return cls.parse(rates.groupby(keys).mean().unstack().dropna(axis=1))
+
+    @classmethod
+    def bumps(
+        cls, count: int, low: float, high: float, width: float, peak: float, baseline: float = 0.0
+    ) -> "Tuning":
+        """Gaussian curves of SD `width`, evenly spaced, for neurons numbered from 1."""
+        theta = np.linspace(low, high, 101)
+        shapes = np.exp(-0.5 * ((theta - np.linspace(low, high, count)[:, None]) / width) ** 2)
+        return cls.parse(pd.DataFrame(baseline + peak * shapes, range(1, count + 1), theta))
+
+    @classmethod
+    def parse(cls, value: Any) -> "Tuning":
+        """From a table of neurons × θ, a file for `measured`, or the settings of `bumps`."""
+        if isinstance(value, Tuning):
+            return value
+        if isinstance(value, str | PathLike):
+            return cls.measured(read_trials(value))
+        if isinstance(value, pd.DataFrame):
+            return cls(*(each.tolist() for each in (value.index, value.columns, value.to_numpy())))
+        if not isinstance(value, Mapping):
+            raise InputError(
+                "Give tuning as a DataFrame with a row a neuron and a column for each θ."
+            )
+        try:
+            return cls(**value) if "rates" in value else cls.bumps(**value)
+        except TypeError:
+            raise InputError(
+                "Tuning needs count, low, high, width and peak, and may have baseline."
+            ) from None
+
+    def on(self, axis: Axis) -> Array:
+        """neurons × cells. The interpolation adds no peak, and is level past the last θ."""
+        known = np.array(self.theta)
+        kept = known > 0 if axis.shape == "log" else np.ones(len(known), dtype=bool)
+        position = axis.position_of(known[kept])
+        curves = PchipInterpolator(position, np.array(self.rates)[:, kept], axis=1)
+        return curves(axis.position.clip(position[0], position[-1]))

@@ -1,0 +1,74 @@
+import os
+from functools import partial
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import bayesprior as bp
+from bayesprior.archive import Archive
+
+
+def square(number, log, cores):
+    """3 fails, 4 kills its worker once, 5 kills every worker, and 6 is interrupted once."""
+    tried = (log / str(number)).exists()
+    with (log / str(number)).open("a") as file:
+        file.write("x")
+    if number == 3:
+        raise ZeroDivisionError("oops")
+    if number == 5 or (number == 4 and not tried):
+        os._exit(1)
+    if number == 6 and not tried:
+        raise KeyboardInterrupt
+    return Archive("table", {}, pd.DataFrame({"square": [number**2]}), {})
+
+
+def run(executor, numbers, log):
+    done, failures = executor.run({n: partial(square, n, log) for n in numbers}, "Squaring")
+    return {n: each.trials["square"].item() for n, each in done.items()}, failures
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_failures_and_killed_workers_lose_nothing_else(tmp_path):
+    done, failures = run(bp.Executor(2), range(1, 6), tmp_path)
+    assert done == {1: 1, 2: 4, 4: 16}
+    assert failures[3] == "ZeroDivisionError: oops" and "worker was lost" in failures[5]
+
+
+def test_a_cluster_by_client_or_by_address(cluster, tmp_path, coin):
+    done, failures = run(bp.Executor(cluster=cluster), range(1, 5), tmp_path)
+    assert (done, list(failures)) == ({1: 1, 2: 4, 4: 16}, [3])
+    cluster.wait_for_workers(2, timeout=60)
+    study = partial(bp.recover, coin, trials=20, runs=2)
+    pd.testing.assert_frame_equal(
+        study(executor=cluster.scheduler.address).runs, study(executor=1).runs
+    )
+
+
+def test_an_interrupted_run_resumes_by_default(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run(bp.Executor(1), [1, 6, 2], tmp_path)
+    assert run(bp.Executor(1), [1, 6, 2], tmp_path)[0] == {1: 1, 6: 36, 2: 4}
+    assert (tmp_path / "1").read_text() == "x"
+
+
+def test_a_folder_keeps_results_and_a_damaged_one_is_run_again(tmp_path):
+    executor = bp.Executor(1, folder=tmp_path / "kept")
+    run(executor, [1, 2], tmp_path)
+    next(executor.folder.iterdir()).write_bytes(b"cut short")
+    assert run(executor, [1, 2], tmp_path)[0] == {1: 1, 2: 4}
+    assert sorted((tmp_path / name).read_text() for name in "12") == ["x", "xx"]
+
+
+def test_separate_subjects_do_not_depend_on_the_workers(coin, study):
+    some = study[study.subject.isin(["007", "8"])]
+    fits = coin.fit_each(some, "subject", seed=1, executor=2)
+    assert fits["8"].posterior.equals(coin.fit(some.query("subject == '8'"), seed=1).posterior)
+    assert list(fits) == ["007", "8"] and not fits.failures
+    assert fits["007"].outliers().index.equals(some.query("subject == '007'").index)
