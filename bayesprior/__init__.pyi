@@ -23,3 +23,4 @@ from .planning.calibration import calibrate as calibrate
 from .planning.recovery import recover as recover
 from .reading import read_trials as read_trials
 from .reporting import report as report
+from .selection import Selection as Selection

@@ -36,7 +36,6 @@ from bayesprior.model.files import read_settings
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import part
 from bayesprior.planning.adaptive import AdaptiveDesign
-from bayesprior.trials import as_trials
 
 
 class Fit(Result):
@@ -115,6 +114,11 @@ class Fit(Result):
     def __repr__(self) -> str:
         return f"Fit of {len(self.answered):,} responses. {self.sampling.convergence}"
 
+    def _repr_html_(self) -> str:
+        from bayesprior.reporting.fits import fit_at_a_glance  # which imports Matplotlib
+
+        return fit_at_a_glance(self).html("cell.html")
+
 
 @part
 class Model(ModelSpec):
@@ -125,6 +129,7 @@ class Model(ModelSpec):
     condition: one prior, σ and lapse rate for each level, partially pooled.
     sequence: trials that share one hidden θ.
     drift: a trial or block number, over which the prior changes smoothly.
+    data: a `Selection` of the table's rows, with a rescaling and counts to derive.
     """
 
     @classmethod
@@ -178,7 +183,7 @@ class Model(ModelSpec):
 
     def draw_parameters(self, design: pd.DataFrame, seed: int | None = None) -> xr.Dataset:
         """One draw of every parameter from its hyperprior, to give `simulate` as `truth`."""
-        design = as_trials(design)
+        design = self.select(design)
         return simulate.draw_parameters(self, self.design(design), design, seed)
 
     def simulate(
@@ -196,6 +201,11 @@ class Model(ModelSpec):
         drawn from its hyperprior.
         """
         return simulate.with_responses(self, design, parameters, truth, seed)
+
+    def _repr_html_(self) -> str:
+        from bayesprior.reporting.page import Page
+
+        return Page(model=self.in_words()).html("cell.html")
 
 
 def load(path: PathLike, **code: Any) -> Any:

@@ -104,6 +104,8 @@ def to_record(value: Any) -> Any:
         return value
     if isinstance(value, tuple | list):
         return [to_record(item) for item in value]
+    if isinstance(value, dict):
+        return {name: to_record(item) for name, item in value.items()}
     if dataclasses.is_dataclass(value) and _built_in(type(value)):
         kind: dict[str, Any] = {"kind": value.kind} if isinstance(value, Choice) else {}
         return kind | {f.name: to_record(getattr(value, f.name)) for f in dataclasses.fields(value)}
@@ -129,4 +131,4 @@ def with_user_code(record: Any, code: Mapping[str, Any]) -> Any:
 
 
 def _is_user_code(value: Any) -> bool:
-    return isinstance(value, dict) and USER_CODE in value
+    return isinstance(value, dict) and value.keys() == {USER_CODE}

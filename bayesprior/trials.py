@@ -1,5 +1,6 @@
 """Checked access to the columns of a table of trials."""
 
+from bayesprior.reading.cells import MISSING
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import Array
 
 MAX_TRIALS = 2_000_000
+_NUMBERED = "index_is_the_row"
 
 
 def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
@@ -51,12 +53,28 @@ def refuse(trials: pd.DataFrame, name: str, bad: Array, problem: str, remedy: st
     rows = np.flatnonzero(bad)
     if rows.size:
         values = column(trials, name).iloc[rows[:3]].tolist()
-        raise InputError(f"Column {name!r} {problem} in {name_rows(rows, values)}. {remedy}")
+        raise InputError(
+            f"Column {name!r} {problem} in {name_rows(trials, rows, values)}. {remedy}"
+        )
 
 
-def name_rows(rows: Array, values: list[object] | None = None) -> str:
-    """Rows as a person counts them: from 1, below the header."""
-    shown = [str(row + 1) for row in rows[:3]]
+def take(trials: pd.DataFrame, kept: Array) -> pd.DataFrame:
+    """Some rows, which messages will still number as they were in the whole table."""
+    part = trials[kept]
+    part.attrs[_NUMBERED] = trials.attrs.get(_NUMBERED) or trials.index.equals(
+        pd.RangeIndex(len(trials))
+    )
+    return part
+
+
+def row_numbers(trials: pd.DataFrame) -> Array:
+    """As a person counts them: from 1, below the header."""
+    by_index = trials.attrs.get(_NUMBERED) and trials.index.dtype.kind == "i"
+    return 1 + (trials.index.to_numpy() if by_index else np.arange(len(trials)))
+
+
+def name_rows(trials: pd.DataFrame, rows: Array, values: list[object] | None = None) -> str:
+    shown = [str(number) for number in row_numbers(trials)[rows[:3]]]
     if values is not None:
         shown = [
             row if pd.isna(value) else f"{row} ({value!r:.40})"
@@ -80,7 +98,7 @@ def numbers(trials: pd.DataFrame, name: str | float, *, missing_ok: bool = False
     if raw.dtype.kind in "mMc":
         raise InputError(f"Column {name!r} holds {raw.dtype} values. Convert it to plain numbers.")
     values = pd.to_numeric(raw, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    blank = _blank(raw)
+    blank = _blank(raw) | raw.isin(MISSING).to_numpy()
     remedy = "Correct those cells" + (", or empty them." if missing_ok else ", or drop the rows.")
     text = np.isnan(values) & ~blank
     if raw[text].astype(str).str.fullmatch(r"[-+]?[\d.]+,[\d,.]+").any():

@@ -28,7 +28,7 @@ UNSEEN = {
     "ramp": lambda theta: 0.2 + 1.6 * theta,
 }
 # Ranks need few draws, and a fit that has not converged is counted all the same.
-SHORT = {"draws": 250, "tune": 200, "retries": 0}
+SHORT = {"draws": 200, "tune": 120, "retries": 0}
 
 
 def calibration():

@@ -154,7 +154,9 @@ def slack_with_every_constraint(trials, loss):
     rows = 1000 * every_constraint(trials, loss)  # or the solver's tolerance would exceed the slack
     limits = np.column_stack([rows, np.ones(len(rows))]), np.zeros(len(rows))
     total, bounds = ([np.r_[np.ones(100), 0]], [1]), [(0, None)] * 100 + [(None, None)]
-    return -optimize.linprog(np.r_[np.zeros(100), -1], *limits, *total, bounds).fun / 1000
+    costs, options = np.r_[np.zeros(100), -1], {"time_limit": 100}
+    solved = optimize.linprog(costs, *limits, *total, bounds, options=options)
+    return -solved.fun / 1000 if solved.success else np.nan
 
 
 def two_speeds(speed):

@@ -1,5 +1,10 @@
+import json
+
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.io import savemat
 
 import bayesprior as bp
 
@@ -87,3 +92,93 @@ def test_short_utf8_files_keep_their_text(tmp_path, label):
 def test_points_among_decimal_commas_are_not_guessed(tmp_path):
     with pytest.raises(bp.InputError, match=r"1.200 in column 'ms'"):
         read(tmp_path, "ms;response\n1.200;0,5\n900;0,25\n")
+
+
+RECORDS = json.loads(EXPECTED.to_json(orient="records"))
+COLUMNS = {name: [row[name] for row in RECORDS] for name in EXPECTED}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.json", json.dumps(RECORDS)),
+        ("t.json", json.dumps({"trials": RECORDS}).encode("utf-16")),
+        ("t.json", json.dumps(COLUMNS)),
+        ("t.jsonl", "\n".join(map(json.dumps, RECORDS)) + "\n"),
+    ],
+)
+def test_json(tmp_path, name, content):
+    pd.testing.assert_frame_equal(read(tmp_path, content, name), EXPECTED)
+
+
+def test_matlab(tmp_path):
+    arrays = {
+        name: each.to_numpy(object if name == "who" else float) for name, each in EXPECTED.items()
+    }
+    for variables in (arrays, {"data": arrays}):
+        savemat(tmp_path / "t.mat", variables, oned_as="column")
+        pd.testing.assert_frame_equal(bp.read_trials(tmp_path / "t.mat"), EXPECTED)
+    savemat(tmp_path / "t.mat", {"data": [[1, 0.5], [2, 0.7]], "subject": 7})
+    assert bp.read_trials(tmp_path / "t.mat").to_dict("list") == {
+        "data_1": [1, 2],
+        "data_2": [0.5, 0.7],
+        "subject": [7, 7],
+    }
+    savemat(tmp_path / "t.mat", {"n": [1, 2, 3], "levels": [1, 2]})
+    with pytest.raises(bp.InputError, match="n has 3, levels has 2"):
+        bp.read_trials(tmp_path / "t.mat")
+
+
+def test_a_file_for_each_subject(tmp_path):
+    EXPECTED[:2].to_csv(tmp_path / "s2.csv", index=False)
+    EXPECTED[2:].iloc[:, ::-1].rename(columns=str.upper).to_csv(
+        tmp_path / "s10.csv", index=False, sep=";", decimal=","
+    )
+    (tmp_path / "s2.log").write_text("not a table")
+    for source in (tmp_path, tmp_path / "*.csv", [tmp_path / "s2.csv", tmp_path / "s10.csv"]):
+        found = bp.read_trials(source)
+        assert found.pop("file").tolist() == ["s2", "s2", "s10", "s10"]
+        pd.testing.assert_frame_equal(found, EXPECTED)
+    EXPECTED[:2].to_excel(tmp_path / "s2.xlsx")
+    with pytest.raises(bp.InputError, match="may hold the same trials"):
+        bp.read_trials(tmp_path)
+
+
+def test_what_is_not_a_trial_is_refused(tmp_path):
+    with pytest.raises(bp.InputError, match="'Total', not a trial"):
+        read(tmp_path, CLEAN + "Total,24,15,\n")
+    with pytest.raises(bp.InputError, match="E-DataAid"):
+        read(tmp_path, "*** Header Start ***\r\nVersionPersist: 1\r\n".encode("utf-16"), "log.txt")
+
+
+def test_long_ids_keep_their_digits(tmp_path):
+    found = read(tmp_path, "id,n\n12345678901234567,1\n12345678901234568,2\n,3\n")
+    assert found["id"].nunique() == 2
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "big.csv").open("wb") as file:
+        file.truncate(2**30 + 1)
+    with pytest.raises(bp.InputError, match="limit of 1 GiB"):
+        bp.read_trials(tmp_path / "big.csv")
+
+
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.from_regex(r"[A-Zé]x[a-z ,;\"']{0,6}z", fullmatch=True),
+            st.integers(-99, 10**6),
+            st.floats(0, 0.99),
+        ),
+        min_size=2,
+        max_size=8,
+    ),
+    dialect=st.sampled_from([(",", "."), ("\t", "."), (";", ","), ("|", ".")]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+)
+@settings(max_examples=60)
+def test_any_table_in_any_dialect_comes_back(tmp_path_factory, rows, dialect, encoding, ending):
+    table = pd.DataFrame(rows, columns=["who", "n", "response"])
+    text = table.to_csv(index=False, sep=dialect[0], decimal=dialect[1], lineterminator=ending)
+    pd.testing.assert_frame_equal(read(tmp_path_factory.mktemp("t"), text.encode(encoding)), table)

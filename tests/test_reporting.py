@@ -1,4 +1,8 @@
+import json
+import os
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -58,3 +62,34 @@ def test_scores_never_replace_a_column_of_the_user(coin, trials):
     table = tables.trials(coin.fit(trials.assign(eta="mine"), seed=1))
     assert (table["eta"] == "mine").all()
     assert table["fitted_eta"].std() == pytest.approx(1, abs=0.15)
+
+
+def test_the_report_in_a_browser(study_fit, tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    page = bp.report(study_fit, tmp_path / "report.html")
+    probe = (
+        "<script>onload = () => document.title = JSON.stringify({drawn: [...document.images].map("
+        "i => i.naturalWidth), labels: [...document.querySelectorAll('td b')].length, spill: "
+        "document.documentElement.scrollWidth - innerWidth})</script>"
+    )
+    page.write_text(page.read_text() + probe)
+    flags = "headless dump-dom disable-gpu disable-quic no-first-run disable-sync"
+    flags += " disable-background-networking disable-component-update"
+    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    line = [
+        chromium,
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={tmp_path}/profile",
+    ]
+    shown = subprocess.run(
+        [*line, page.as_uri()], capture_output=True, text=True, timeout=120, check=True
+    )
+    found = json.loads(re.search("<title>(.*?)</title>", shown.stdout)[1])
+    assert len(found["drawn"]) == 5 and min(found["drawn"]) > 300
+    assert found["labels"] == 0 and found["spill"] <= 0
+
+
+def test_models_and_fits_in_a_notebook(fit):
+    assert "&lt;k&gt;" in bp.Model(bp.tasks.Binomial(k="<k>"))._repr_html_()
+    assert "prior_mean" in fit._repr_html_() and "converged" in fit._repr_html_()

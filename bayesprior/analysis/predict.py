@@ -8,13 +8,15 @@ from bayesprior.analysis.summary import LEVEL, tails
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.graphs import TRIALS_AT_ONCE, blocks
-from bayesprior.trials import as_trials, name_rows
+from bayesprior.trials import as_trials, matching, name_rows
 
 
 def predict(
     fit: Result, trials: pd.DataFrame | None, level: float = LEVEL, seed: int = 0
 ) -> pd.DataFrame:
     trials = fit.trials if trials is None else as_trials(trials)
+    if fit.model.data.outcome and matching(trials, fit.model.data.outcome):
+        trials = fit.model.counted(trials)
     _check_reach(fit, trials)
     forward, draws = fit.per_trial(trials), fit.some_draws(MOST_DRAWS)
     axis, rng, pieces = fit.design.axis, np.random.default_rng(seed), []
@@ -36,6 +38,7 @@ def _check_reach(fit: Result, trials: pd.DataFrame) -> None:
     beyond = np.flatnonzero(fit.model.task.beyond(trials, axis))
     if beyond.size:
         raise InputError(
-            f"The stimulus in {name_rows(beyond)} lies beyond the fitted window, {axis.low:.4g} to "
+            f"The stimulus in {name_rows(trials, beyond)} lies beyond the fitted window, "
+            f"{axis.low:.4g} to "
             f"{axis.high:.4g}. To predict there, fit with a wider one: grid=(low, high)."
         )

@@ -21,6 +21,7 @@ from bayesprior.graphs import Array
 from bayesprior.grid import Axis, Grid
 from bayesprior.model.spec import ModelSpec
 from bayesprior.observers import Bayesian
+from bayesprior.selection import Selection
 from bayesprior.tasks import Custom
 from bayesprior.tasks.recorded import RecordedTask
 
@@ -94,8 +95,8 @@ def _rest_of_sequence(model: ModelSpec, trials: pd.DataFrame, count: int) -> Arr
 def _refit(result: Result | Estimate, axis: Axis, later: Array, since: Array) -> Result | Estimate:
     """The same method, with the evidence since then as each trial's likelihood."""
     model, trials, since = (
-        result.model,
-        result.trials.iloc[later],
+        replace(result.model, data=Selection()),
+        result.model.rescaled(result.trials).iloc[later],
         since - since.max(axis=1, keepdims=True),
     )
     grid = Grid(axis.cells, (axis.edges[0], axis.edges[-1]), log=axis.shape == "log")

@@ -18,6 +18,7 @@ from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
 from bayesprior.inference.run import Options
 from bayesprior.model.spec import ModelSpec
+from bayesprior.selection import Selection
 
 type Prepared = tuple[Design, pd.DataFrame, Array]
 
@@ -71,10 +72,11 @@ def fit_each[R: Result](
     executor: Any,
     options: Mapping[str, Any],
 ) -> Fits[R]:
-    trials, settings = table.as_trials(trials), batch_options({}, options)
-    alone = replace(
-        model, **{role: None for role in ("subject", "condition") if getattr(model, role) == by}
-    )
+    trials, settings = model.select(trials), batch_options({}, options)
+    roles: dict[str, Any] = {
+        role: None for role in ("subject", "condition") if getattr(model, role) == by
+    }
+    alone = replace(model, data=Selection(rescale=model.data.rescale), **roles)
     alone.read_responses(trials, alone.design(trials))  # so that errors name the table's own rows
     groups = trials.groupby(table.labels(trials, by).to_numpy())
     cases = {label: (alone, own, settings) for label, own in groups}

@@ -1,6 +1,7 @@
 """How errors, warnings and progress reach a terminal."""
 
 import io
+import json
 import logging
 import sys
 import warnings
@@ -29,4 +30,6 @@ def run(command: Callable[[], Any]) -> None:
         command()
     except (InputError, OSError) as error:
         say(f"error: {error}")
+        if "--json" in sys.argv:
+            print(json.dumps({"error": str(error)}))
         sys.exit(BAD_INPUT)

@@ -6,21 +6,34 @@ from typing import Any
 
 from bayesprior.errors import InputError
 
+_ADDED_TO = ("data.keep", "data.drop")  # so that one more filter does not undo the file's
 _SHORTHAND = {"observer": "kind", "task": "kind", "noise": "family"}
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     """NAME=VALUE pairs. A value is TOML if it can be, and otherwise text."""
     parsed = {}
-    for assignment in assignments or ():
-        name, equals, text = assignment.partition("=")
-        if not equals:
-            raise InputError(f"{assignment!r} should have the form NAME=VALUE.")
+    for name, text in map(_split, assignments or ()):
         try:
-            parsed[name.strip()] = tomllib.loads(f"value = {text}")["value"]
+            parsed[name] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
-            parsed[name.strip()] = text
+            parsed[name] = text
     return parsed
+
+
+def by_column(assignments: list[str] | None) -> dict[str, list[str]] | None:
+    """COLUMN=VALUE pairs, with a list of values for each column."""
+    values: dict[str, list[str]] = {}
+    for name, text in map(_split, assignments or ()):
+        values.setdefault(name, []).append(text)
+    return values or None
+
+
+def _split(assignment: str) -> tuple[str, str]:
+    name, equals, text = assignment.partition("=")
+    if not equals:
+        raise InputError(f"{assignment!r} should have the form NAME=VALUE.")
+    return name.strip(), text
 
 
 def override(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,7 +48,8 @@ def override(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
                 inner if isinstance(inner, dict) else {_SHORTHAND.get(parent, "kind"): inner}
             )
             table = table[parent]
-        table[name] = value
+        merged = isinstance(value, dict) and path in _ADDED_TO and isinstance(table.get(name), dict)
+        table[name] = table[name] | value if merged else value
     return settings
 
 

@@ -122,7 +122,7 @@ def _judged(
 ) -> Estimate:
     binds = np.isin(regrets.row_of_trial, slack.binding // problem.axis.cells)
     optimal, value = bool(slack.value >= -TOLERANCE), float(slack.value * regrets.unit)
-    rows = name_rows(problem.answered[binds])
+    rows = name_rows(problem.trials, problem.answered[binds])
     if optimal:
         verdict = (
             "Some prior makes every response optimal, ahead of any other answer by "

@@ -26,6 +26,8 @@ class LinearProgram:
         self.highs.silent()
         self.highs.setOptionValue("presolve", "off")  # dense rows leave it nothing to remove
         deepest = np.ptp(regrets.other) + np.ptp(regrets.own) + abs(margin) + 1  # that t can go
+        self.highs.setOptionValue("simplex_iteration_limit", 20_000)  # rather than cycle for ever
+        self.highs.setOptionValue("ipm_iteration_limit", 300)
         self.highs.addVars(
             self.cells + 1, np.r_[np.zeros(self.cells), -deepest], np.full(self.cells + 1, np.inf)
         )

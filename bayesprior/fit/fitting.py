@@ -16,7 +16,7 @@ from bayesprior.inference.run import Options, sample
 from bayesprior.model.build import build
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import to_record
-from bayesprior.trials import as_trials, name_rows
+from bayesprior.trials import name_rows
 from bayesprior.watching import is_watched
 
 _LIBRARIES = ("bayesprior", "pymc", "pytensor", "nutpie", "arviz", "numpy")
@@ -24,7 +24,7 @@ _LIBRARIES = ("bayesprior", "pymc", "pytensor", "nutpie", "arviz", "numpy")
 
 def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame, Array]:
     """Check everything about the trials, and say how many have no response."""
-    trials = as_trials(trials)
+    trials = spec.select(trials)
     design = spec.design(trials)
     spec.task.check_informative(trials)
     response = spec.read_responses(trials, design)
@@ -32,7 +32,7 @@ def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame
     if unanswered.size:
         warnings.warn(
             f"{len(unanswered):,} of {len(trials):,} trials have no response and are left out of "
-            f"the likelihood: {name_rows(unanswered)}.",
+            f"the likelihood: {name_rows(trials, unanswered)}.",
             FitWarning,
             stacklevel=4,
         )

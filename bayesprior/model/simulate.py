@@ -20,8 +20,9 @@ from bayesprior.parameters import Unknown
 from bayesprior.priors.fixed import as_fixed
 from bayesprior.scope import Slot
 from bayesprior.tasks.hidden import HiddenTask
-from bayesprior.trials import as_trials, matching
+from bayesprior.trials import matching
 
+SEQUENCE_LENGTH = 15
 _NEUTRAL = {"lapse_rate": 0.0, "bias": 0.0, "gain": 1.0}
 
 
@@ -36,15 +37,18 @@ def example_design(
     rng = np.random.default_rng(None if seed is None else [seed, 1])  # apart from the noise's
     design = spec.task.example_design(trials * subjects, rng) if stimuli is None else stimuli
     subject, trial = np.divmod(np.arange(len(design)), trials)
+    of_outcomes = bool(spec.data.outcome) and stimuli is None
     columns = {
+        **spec.data.example_columns(len(design), rng),
         spec.noise.by: np.where(trial // 2 % 2, "high", "low"),
-        spec.sequence: subject * trials + trial + 1,
+        spec.sequence: subject * trials + trial // (SEQUENCE_LENGTH if of_outcomes else 1) + 1,
         spec.drift: trial + 1,
         spec.condition: np.where(trial % 2, "b", "a"),
         spec.subject or ("subject" if subjects > 1 else None): subject + 1,
     }
+    design = design[[]] if of_outcomes else design
     added = {name: values for name, values in columns.items() if name and name not in design}
-    return design.assign(**added)[[*reversed(added), *design.columns]]
+    return spec.counted(design.assign(**added)[[*reversed(added), *design.columns]])
 
 
 def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed: Any) -> xr.Dataset:
@@ -76,7 +80,7 @@ def with_responses(
     truth: xr.Dataset | None,
     seed: Any,
 ) -> pd.DataFrame:
-    design = as_trials(design)
+    design = spec.select(design)
     design = design.drop(columns=matching(design, spec.response))
     return design.assign(**{spec.response: _responses(spec, design, given, truth, seed)})
 
@@ -109,7 +113,7 @@ def _responses(
     rows = np.arange(len(trials))
     chunks = blocks(len(rows), 20 * TRIALS_AT_ONCE)
     drawn = np.concatenate([forward.draw_responses(rows[chunk], rng)[0] for chunk in chunks])
-    return spec.noise.scale(spec.task, design.axis).as_written(drawn)
+    return spec.as_written(drawn, design.axis)
 
 
 def _check_resolved(spec: ModelSpec, design: Design, given: Mapping[str, Array]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from dataclasses import field
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,13 +12,15 @@ from bayesprior import trials as table
 from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor, Pooling
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
+from bayesprior.grid import Axis
 from bayesprior.model.pooling import describe_pooling
 from bayesprior.noise import Noise
 from bayesprior.noise.responses import Responses
 from bayesprior.observers import Bayesian, Observer
 from bayesprior.parts import Parsed, part
 from bayesprior.scope import Scope
-from bayesprior.tasks import Task
+from bayesprior.selection import Selection
+from bayesprior.tasks import Binomial, Task
 
 # Names that a user's column cannot lend to a dimension, as ArviZ or a result already uses them.
 _TAKEN = {SUBJECT, CONDITION, TIME, "chain", "draw", "sample", "trial", "theta", "response"}
@@ -39,6 +42,7 @@ class ModelSpec:
     sequence: str | None = None
     drift: str | None = None
     pooling: Pooling = "partial"
+    data: Annotated[Selection, Parsed()] = field(default_factory=Selection)
 
     def __post_init__(self) -> None:
         if self.noise is _USUAL:
@@ -53,6 +57,12 @@ class ModelSpec:
                 f"{type(self.task).__name__}: {reason}."
             )
         self.noise.check_suits(self.task)
+        if self.data.outcome and not (
+            isinstance(self.task, Binomial) and isinstance(self.task.n, str)
+        ):
+            raise InputError("Outcomes are counted for a Binomial task whose n is a column's name.")
+        if self.data.rescale and self.task.choices():
+            raise InputError("A choice cannot be rescaled. Give the task its categories.")
         if len(set(roles)) < len(roles):
             raise InputError(
                 f"response, subject, condition and drift must be different columns, not {roles}."
@@ -65,6 +75,7 @@ class ModelSpec:
 
     def in_words(self) -> dict[str, str]:
         lines = {
+            "Data": self.data.describe(),
             "Task": self.task.describe(),
             "Observer": self.observer.describe() if self.task.has_beliefs else self._encoded(),
             "Response": f"column {self.response!r}",
@@ -80,6 +91,27 @@ class ModelSpec:
             for name, text in self.in_words().items()
         )
 
+    def select(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """The rows that the model uses, with any counts that it derives. `fit` does this itself."""
+        return self.counted(self.data.rows(table.as_trials(trials)))
+
+    def counted(self, trials: pd.DataFrame) -> pd.DataFrame:
+        if not (self.data.outcome and isinstance(self.task, Binomial)):
+            return trials
+        return self.data.counted(trials, self.runs, str(self.task.n), self.task.k)
+
+    def rescaled(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """The table with its responses in θ's units."""
+        if not self.data.rescale:
+            return trials
+        values = self.data.rescaled(table.numbers(trials, self.response, missing_ok=True))
+        return trials.assign(**{table.matching(trials, self.response)[0]: values.round(12)})
+
+    def as_written(self, responses: Array, axis: Axis) -> Array:
+        """The inverse of `read_responses`."""
+        written = self.noise.scale(self.task, axis).as_written(responses)
+        return self.data.rescaled(written, back=True).round(10) if self.data.rescale else written
+
     def design(self, trials: pd.DataFrame) -> Design:
         """Check the stimuli and labels, and fix the grid and the factors. Reads no response."""
         axis, factors = self.task.axis(trials), self._factors(trials)
@@ -94,7 +126,9 @@ class ModelSpec:
         return Design(axis, tuple(factors), self.pooling, bool(crossed))
 
     def read_responses(self, trials: pd.DataFrame, design: Design) -> Array:
-        response = self.noise.scale(self.task, design.axis).read(trials, self.response)
+        response = self.noise.scale(self.task, design.axis).read(
+            self.rescaled(trials), self.response
+        )
         if np.isnan(response).all():
             raise InputError(
                 f"Column {self.response!r} is empty, so there are no responses to fit."

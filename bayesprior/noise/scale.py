@@ -59,7 +59,8 @@ class ResponseScale:
         slack = axis.span * (1e-6 if self.stated else 0.5)
         outside = (response < self.low - slack) | (response > self.high + slack)
         remedy = (
-            "These look like percentages. Divide the column by 100."
+            "These look like percentages. Divide them by 100: --rescale 0 100, or "
+            "Selection(rescale=(0, 100))."
             if self.high <= 1 < median and np.nanmax(response) <= 150
             else "Correct or empty those cells, or give the true bounds of the response scale."
         )

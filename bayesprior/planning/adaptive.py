@@ -73,7 +73,8 @@ class AdaptiveDesign:
         shown = self._offered if stimulus is None else self._find(stimulus)
         if shown < 0:
             raise InputError("No stimulus is waiting for a response. Call next(), or name one.")
-        value = self._scale.read_cells(pd.DataFrame({"response": [response]}), "response")
+        row = pd.DataFrame({self.model.response: [response]})
+        value = self._scale.read_cells(self.model.rescaled(row), self.model.response)
         self._shown, self._responses = np.r_[self._shown, shown], np.r_[self._responses, value]
         self._offered = -1
         self._refit()
@@ -91,7 +92,8 @@ class AdaptiveDesign:
         """What has been shown and answered, for `Model.fit`."""
         answered = ~np.isnan(self._responses)
         written = pd.Series(
-            self._scale.as_written(self._responses[answered]), np.flatnonzero(answered)
+            self.model.as_written(self._responses[answered], self._online.design.axis),
+            np.flatnonzero(answered),
         )
         return (
             self.candidates.iloc[self._shown]

@@ -22,7 +22,6 @@ from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.simulate import draw_parameters, example_design, with_responses
 from bayesprior.model.spec import ModelSpec
 from bayesprior.planning.simulated import OPTIONS, as_result, check_count, run_all, seeded
-from bayesprior.trials import as_trials
 
 FALSE_ALARMS = 0.01
 RANKED_DRAWS = 200  # few enough to be nearly independent
@@ -93,7 +92,7 @@ def calibrate(
     settings = batch_options(OPTIONS, options)
     if design is None:
         design = example_design(model, *((30, 5) if model.subject else (150, 1)), settings.seed)
-    design, simulator = as_trials(design), simulator or model
+    design, simulator = model.select(design), simulator or model
     for each in (model, simulator):
         each.design(design)
     jobs = {

@@ -38,6 +38,8 @@ type Stimuli = pd.DataFrame | Callable[[int, np.random.Generator], pd.DataFrame]
 class Recovery:
     """`runs` has a row for each simulated experiment. `failures` says why any other has none."""
 
+    model: ModelSpec
+    seed: int
     runs: pd.DataFrame
     failures: dict[tuple[Any, ...], str]
 
@@ -152,7 +154,7 @@ def recover(
         experiment.simulate(np.random.default_rng(seed))  # so that bad input is met before any fit
         jobs |= {(*cell, run): partial(_run, experiment, settings, run) for run in range(runs)}
     rows, failures = run_all(jobs, executor, "Recovering")
-    return Recovery(rows.rename_axis([*CELL, "run"]), failures)
+    return Recovery(model, seed, rows.rename_axis([*CELL, "run"]), failures)
 
 
 def _named(value: Any, name: str) -> dict[str, Any]:

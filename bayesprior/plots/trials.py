@@ -10,6 +10,7 @@ from bayesprior.analysis.summary import LEVEL
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
 from bayesprior.plots.style import COLOURS, GREY, axes, legend, plain
+from bayesprior.trials import row_numbers
 
 MOST_DRAWN_AS_VECTORS = 2000
 
@@ -46,7 +47,11 @@ def _choices(ax: Axes, expected: Array, chosen: Array, name: str) -> Axes:
 
 def outliers(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Axes:
     """Each trial's outlier score η, with its interval, in trial order."""
-    ax, scored, row = axes(ax), score(fit, level).iloc[fit.answered], fit.answered + 1
+    ax, scored, row = (
+        axes(ax),
+        score(fit, level).iloc[fit.answered],
+        row_numbers(fit.trials)[fit.answered],
+    )
     if len(row) <= MOST_DRAWN_AS_VECTORS:
         ax.vlines(
             row, scored["eta_lower"], scored["eta_upper"], color=COLOURS[0], lw=0.6, alpha=0.5

@@ -3,9 +3,11 @@
 from typing import Any
 
 import pandas as pd
+import xarray as xr
 
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import prior_table
+from bayesprior.convex import Estimate
 from bayesprior.files import PathLike, atomic_write
 from bayesprior.fit.result import Result
 from bayesprior.model.build import POPULATION
@@ -21,19 +23,41 @@ def priors(fit: Result) -> pd.DataFrame:
     return pd.concat(both)[["whose", *own.columns]]
 
 
+def estimate(found: Estimate) -> pd.DataFrame | None:
+    """A convex estimate's prior, with whatever bounds it has."""
+    columns = {
+        "density": found.prior,
+        "se": found.se,
+        "lowest": found.lowest,
+        "highest": found.highest,
+    }
+    given = {name: each for name, each in columns.items() if each is not None}
+    return xr.Dataset(given).to_dataframe().reset_index() if given else None
+
+
 def trials(fit: Result) -> pd.DataFrame:
-    """The user's table with the outlier scores beside it. No column of theirs is replaced."""
-    scores = outliers(fit)
-    while len(clashes := scores.columns.intersection(fit.trials.columns)):
+    return _beside(fit.trials, outliers(fit))
+
+
+def scored_trials(found: Estimate) -> pd.DataFrame:
+    scores = {name: found.arrays[name] for name in ("eta", "binding") if name in found.arrays}
+    return _beside(found.trials, pd.DataFrame(scores))
+
+
+def _beside(table: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
+    """No column of the user's is replaced."""
+    while len(clashes := scores.columns.intersection(table.columns)):
         scores = scores.rename(columns={name: f"fitted_{name}" for name in clashes})
-    return pd.concat([fit.trials.reset_index(drop=True), scores.reset_index(drop=True)], axis=1)
+    return pd.concat([table.reset_index(drop=True), scores.reset_index(drop=True)], axis=1)
 
 
 def write_csv(table: pd.DataFrame, path: PathLike, overwrite: bool) -> None:
     text = [name for name in table if table[name].dtype.kind == "O"]
     table = table.assign(**{name: table[name].map(_inert) for name in text}).rename(columns=_inert)
+    csv = table.to_csv(index=False)
     with atomic_write(path, overwrite) as scratch:
-        table.to_csv(scratch, index=False)
+        # Without a byte-order mark, Excel garbles whatever is not ASCII.
+        scratch.write_text(csv, "utf-8" if csv.isascii() else "utf-8-sig", newline="")
 
 
 def _inert(cell: Any) -> Any:

@@ -68,7 +68,7 @@ class LineTask(HiddenTask):
         outside = np.flatnonzero(self.beyond(trials, axis))
         if outside.size:
             raise InputError(
-                f"The stimulus in {table.name_rows(outside)} is outside the grid's "
+                f"The stimulus in {table.name_rows(trials, outside)} is outside the grid's "
                 "window. Widen it."
             )
         return axis

@@ -70,7 +70,8 @@ class RecordedTask(Task):
         impossible = np.flatnonzero(~np.isfinite(rows.max(axis=1))[which])
         if impossible.size:
             raise InputError(
-                f"The observation in {name_rows(impossible)} is impossible for every θ from "
+                f"The observation in {name_rows(trials, impossible)} is impossible "
+                "for every θ from "
                 f"{axis.edges[0]:.4g} to {axis.edges[-1]:.4g}, or its log-likelihood is not a "
                 "number. Correct or drop those rows, or widen the grid's window."
             )

@@ -90,7 +90,7 @@ def test_collapsed_weights_give_way_to_nuts_which_matches_rejection_sampling():
     )
     trials = reference.coin_subject(
         trials.assign(k=trials.k % (trials.n + 1)),
-        stats.beta(2, 9).pdf,
+        stats.beta(2, 4).pdf,
         0.03,
         np.random.default_rng(0),
     )

@@ -1,0 +1,121 @@
+"""From cells of text to named columns of numbers and labels."""
+
+from functools import reduce
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayesprior.errors import InputError
+
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})+$"
+MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "undefined"]
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+def as_text(table: pa.Table | pd.DataFrame) -> pa.Table:
+    if isinstance(table, pa.Table):
+        return table
+    columns = [
+        pa.array(column.astype("string").str.strip(), pa.string()) for _, column in table.items()
+    ]
+    return pa.table(columns, [str(name).strip() for name in table.columns])
+
+
+def under_header(cells: pa.Table, path: Any) -> pa.Table:
+    """The header is the first row with about a name for each column. Empty rows are dropped."""
+    columns = [pc.utf8_trim_whitespace(each.fill_null("")) for each in cells.columns]
+    filled = [pc.not_equal(each, "") for each in columns]
+    used = [each for each, mask in zip(columns, filled, strict=True) if pc.any(mask).as_py()]
+    cells = pa.table(used, [str(place) for place in range(len(used))])
+    if used and not pc.all(rows := reduce(pc.or_, filled)).as_py():
+        cells = cells.filter(rows)
+    top = [list(row.values()) for row in cells[:100].to_pylist()]
+    counts = [len(set(row) - {""}) for row in top]
+    header = next((row for row, count in enumerate(counts) if count > max(counts) / 2), 0)
+    if len(cells) < header + 2:
+        raise InputError(
+            f"{path} has no trials. It needs a row of names, then a row for each trial."
+        )
+    names = [name or f"column_{place + 1}" for place, name in enumerate(top[header])]
+    body = cells[header + 1 :].rename_columns(names)
+    _refuse_a_summary_row(body, path)
+    return body
+
+
+def _refuse_a_summary_row(body: pa.Table, path: Any) -> None:
+    for column in body.columns:
+        if label := column[-1].as_py():
+            if (
+                label.lower().rstrip(":") in _SUMMARIES
+                and pc.sum(pc.equal(column, label)).as_py() == 1
+            ):
+                raise InputError(f"The last row of {path} is {label!r}, not a trial. Delete it.")
+            return
+
+
+def typed_table(text: pa.Table, path: Any) -> pd.DataFrame:
+    columns = [each.fill_null("") for each in text.columns]
+    with_commas = [each.filter(pc.match_substring(each, ",")) for each in columns]
+    if any(
+        pc.any(pc.match_substring_regex(each, r"^[-+]?\d+,\d+$")).as_py() for each in with_commas
+    ):
+        for name, column in zip(text.column_names, columns, strict=True):
+            _refuse_thousands_points(name, column, path)
+    typed = [_typed(*each) for each in zip(columns, with_commas, strict=True)]
+    return (
+        pa.table(typed, list(map(str, range(len(typed)))))
+        .to_pandas()
+        .set_axis(text.column_names, axis=1)
+    )
+
+
+def _all_could_be_thousands(cells: Any) -> bool:
+    return bool(len(cells) and pc.all(pc.match_substring_regex(cells, _THOUSANDS)).as_py())
+
+
+def _refuse_thousands_points(name: str, column: Any, path: Any) -> None:
+    """In a file with decimal commas, 1.200 may be twelve hundred."""
+    if _all_could_be_thousands(pointed := column.filter(pc.match_substring(column, "."))):
+        raise InputError(
+            f"{path} has commas in its numbers, so {pointed[0].as_py()} in column {name!r} could "
+            "mark decimals or thousands. Save it with no thousands separator."
+        )
+
+
+def _typed(text: Any, with_commas: Any) -> Any:
+    """Numbers if every cell plainly is one. The label 007 and an ambiguous 1,234 stay text."""
+    if not _all_could_be_thousands(with_commas):
+        present = _without(text, pc.is_in(text, pa.array(MISSING)))
+        plain = pc.replace_substring(present, ",", ".") if len(with_commas) else present
+        numbers = _numbers(plain)
+        if numbers is not None and not _has_padded_labels(plain):
+            return numbers
+    return _without(text, pc.equal(text, ""))
+
+
+def _without(cells: Any, missing: Any) -> Any:
+    return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
+
+
+def _numbers(text: Any) -> Any:
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pc.replace_substring(text, "−", "-")
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            text[:100].cast(kind)  # a failing cast works through all that it is given
+            numbers = text.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+        # Long IDs would lose their last digits, and merge.
+        is_exact = kind == pa.int64() and not numbers.null_count
+        return numbers if is_exact or not 2**53 < (pc.max(numbers).as_py() or 0) < 1e40 else None
+    return None
+
+
+def _has_padded_labels(text: Any) -> bool:
+    doubtful = pc.and_not(pc.starts_with(text, "0"), pc.starts_with(text, "0."))
+    return bool(
+        pc.any(pc.match_substring_regex(pc.unique(text.filter(doubtful)), r"^0[\dxX]")).as_py()
+    )

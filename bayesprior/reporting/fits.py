@@ -1,0 +1,132 @@
+"""The page of a fit, and of a comparison of fits."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bayesprior import plots
+from bayesprior.analysis.check import check
+from bayesprior.analysis.comparison.ranking import Comparison
+from bayesprior.analysis.distances import distance
+from bayesprior.analysis.outliers import outliers
+from bayesprior.analysis.summary import LEVEL, summary
+from bayesprior.analysis.unusual import unusual_subjects
+from bayesprior.design import SUBJECT, TIME
+from bayesprior.fit.result import Result
+from bayesprior.reporting import words
+from bayesprior.reporting.page import Page, Picture, drawn
+from bayesprior.trials import row_numbers
+
+MOST_PANELS = 96
+MOST_ROWS = 25
+MISFIT = "The model does not describe these responses fully. Read the diagnostics below."
+
+
+def fit_page(fit: Result, reference: Any) -> Page:
+    found = check(fit)
+    return Page(
+        alerts=[] if found.ok else [("problem", MISFIT if found.converged else found.convergence)],
+        findings=list(words.findings(fit)),
+        aside=f"Figures are posterior means, with {LEVEL:.0%} intervals.",
+        figures=list(_figures(fit, reference)),
+        diagnostics=found.findings,
+        tables=list(_tables(fit, reference)),
+        model=fit.model.in_words(),
+        methods=words.methods(fit),
+    )
+
+
+def comparison_page(comparison: Comparison, reference: Any) -> Page:
+    best = fit_page(comparison.fits[comparison.best], reference)
+    alerts = [
+        ("note", comparison.verdict),
+        *(("problem", f"{name}: {why}") for name, why in comparison.failures.items()),
+        ("note", f"Whatever follows about a single model is about {comparison.best}."),
+    ]
+    figures = [
+        (
+            "The ranking",
+            "Blue strategies cannot be told apart from the best.",
+            drawn(plots.ranking, comparison),
+        ),
+        (
+            "Where the strategies miss",
+            "A strategy that suits the subject stays near zero throughout.",
+            drawn(plots.disagreement, comparison),
+        ),
+    ]
+    tables = [("Strategies", comparison.table)]
+    if comparison.owners is not None:
+        tables += [
+            ("Strategies in the population", comparison.frequencies),
+            ("Each subject's best strategy", comparison.subjects[["best", "lead"]]),
+        ]
+    return replace(
+        best,
+        alerts=[*alerts, *best.alerts],
+        figures=[*figures, *best.figures],
+        tables=[*tables, *best.tables],
+    )
+
+
+def fit_at_a_glance(fit: Result) -> Page:
+    """For a notebook, so nothing in it runs the model."""
+    found = fit.sampling.convergence
+    return Page(
+        alerts=[
+            ("ok" if found.ok else "problem", f"Fit of {len(fit.answered):,} responses. {found}")
+        ],
+        tables=[("", summary(fit, subjects=not fit.design.has_population).head(MOST_ROWS))],
+    )
+
+
+def _figures(fit: Result, reference: Any) -> Iterator[Picture]:
+    if "prior" in fit.posterior:
+        yield from _prior_figures(fit, reference)
+    if "precision" in fit.posterior:
+        caption = "Where it is high, measurements are less noisy."
+        yield "Sensory precision", caption, drawn(plots.precision, fit)
+    caption = "If the model suits the subject, points scatter evenly about the line."
+    yield "Responses against predictions", caption, drawn(plots.responses, fit)
+    caption = "η is how many SDs of noise a response lies from the model's estimate."
+    yield "Outliers", caption, drawn(plots.outliers, fit)
+
+
+def _prior_figures(fit: Result, reference: Any) -> Iterator[Picture]:
+    subject = fit.design.factor(SUBJECT)
+    caption = "Where the strip below is pale, the shape comes from the hyperprior, not the data."
+    caption += " Thin lines are subjects." * bool(subject)
+    yield "The prior", caption, drawn(plots.prior, fit, reference=reference)
+    for pair in words.condition_pairs(fit):
+        caption = "The priors differ wherever the dotted band leaves out zero."
+        yield "{} against {}".format(*pair), caption, drawn(plots.contrast, fit, *pair)
+    if fit.design.factor(TIME):
+        caption = "Bands are for the first time and the last."
+        yield "The prior over time", caption, drawn(plots.drift, fit)
+        yield "From first to last", "The change over the experiment.", drawn(plots.change, fit)
+    if reference is not None and fit.design.factor(TIME):
+        caption = "A falling line is a prior that approaches the reference."
+        yield "Distance from the reference", caption, drawn(plots.distance, fit, reference)
+    if subject:
+        figure, shown = Figure(), subject.levels[:MOST_PANELS]
+        plots.subjects(fit, labels=shown, figure=figure)
+        caption = f"{len(shown)} of {len(subject.levels)} subjects."
+        yield "Subjects", caption + " Grey is the population." * fit.design.has_population, figure
+
+
+def _tables(fit: Result, reference: Any) -> Iterator[tuple[str, pd.DataFrame]]:
+    pooled = fit.design.has_population
+    yield "Parameters", summary(fit, subjects=not pooled)
+    if reference is not None and "prior" in fit.posterior:
+        yield "Distance from the reference", distance(fit, reference)
+    if pooled and "prior" in fit.posterior:
+        yield "Subjects furthest from the population", unusual_subjects(fit).nlargest(5, "distance")
+    rows = pd.Index(row_numbers(fit.trials)[fit.answered], name="row")
+    scored = outliers(fit).iloc[fit.answered].set_axis(rows)
+    scored.insert(0, "response", fit.responses)
+    flagged = scored[scored.pop("flagged")]
+    title = "Flagged responses" + f": the {MOST_ROWS} most extreme" * (len(flagged) > MOST_ROWS)
+    yield title, flagged.loc[flagged["eta"].abs().nlargest(MOST_ROWS).index]

@@ -1,0 +1,151 @@
+"""From the table that the experiment's software wrote to the trials that a model reads."""
+
+from collections.abc import Mapping
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import FiniteFloat, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from bayesprior import trials as table
+from bayesprior.errors import InputError, suggest
+from bayesprior.graphs import Array
+from bayesprior.parts import part
+from bayesprior.reading.cells import as_text, typed_table
+
+type Cell = StrictBool | StrictInt | StrictFloat | StrictStr
+type Cells = dict[str, Cell | tuple[Cell, ...]]
+
+
+@part
+class Selection:
+    """keep: by column, the value or values of the rows to use. A row must match in every column.
+
+    drop: the same for rows to leave out. A match in any column is enough; "" is an empty cell.
+    rescale: the two responses that stand for 0 and 1, or four numbers: (from, from, to, to).
+    outcome: a column with each trial's outcome, from which n and k are counted within each
+        subject's sequence, this trial included.
+    success: the outcome that k counts.
+    """
+
+    keep: Cells = field(default_factory=dict)
+    drop: Cells = field(default_factory=dict)
+    rescale: tuple[FiniteFloat, ...] | None = None
+    outcome: str | None = None
+    success: Cell = 1
+
+    def __post_init__(self) -> None:
+        ends = self._ends
+        if len(ends) != 4 or ends[0] == ends[1] or ends[2] == ends[3]:
+            raise InputError(
+                "rescale takes two different ends, such as [0, 100], and may take two "
+                "more to map them to."
+            )
+
+    @classmethod
+    def parse(cls, value: Any) -> "Selection":
+        if not isinstance(value, Selection | Mapping):
+            raise InputError(f"data takes a Selection or its settings, not {value!r:.60}.")
+        return value if isinstance(value, Selection) else cls(**value)
+
+    def describe(self) -> str:
+        def rows(cells: Cells, joint: str) -> str:
+            return joint.join(
+                f"{name!r} is {' or '.join(map(repr, _each(values)))}"
+                for name, values in cells.items()
+            )
+
+        clauses = [
+            self.keep and f"rows where {rows(self.keep, ' and ')}",
+            self.drop and f"no row where {rows(self.drop, ', or ')}",
+            self.rescale
+            and "responses rescaled from {:g} and {:g} to {:g} and {:g}".format(*self._ends),
+            self.outcome and f"k counts {self.success!r} in {self.outcome!r}",
+        ]
+        return "; ".join(each for each in clauses if isinstance(each, str))
+
+    def rows(self, trials: pd.DataFrame) -> pd.DataFrame:
+        kept = np.ones(len(trials), dtype=bool)
+        for name, values in self.keep.items():
+            for value in _each(values):
+                if not _matches(trials, name, value).any():
+                    found = table.column(trials, name).dropna().unique()
+                    raise InputError(
+                        f"No row has {value!r} in column {name!r}. {suggest(value, found[:200])}"
+                    )
+            kept &= _matches(trials, name, *_each(values))
+        for name, values in self.drop.items():
+            kept &= ~_matches(trials, name, *_each(values))
+        if not kept.any():
+            raise InputError(f"No trial is left: the model uses {self.describe()}.")
+        return trials if kept.all() else _retyped(table.take(trials, kept))
+
+    def counted(self, trials: pd.DataFrame, runs: tuple[str, ...], n: str, k: str) -> pd.DataFrame:
+        assert self.outcome
+        outcomes, success = (
+            table.labels(trials, self.outcome).unique(),
+            _matches(trials, self.outcome, self.success),
+        )
+        others = table.labels(trials, self.outcome)[~success].astype(str).str.lower().nunique()
+        if others > 1:
+            raise InputError(
+                f"Column {self.outcome!r} needs two outcomes, one of them the success "
+                f"{self.success!r}. "
+                f"{suggest(self.success, outcomes[:200])}"
+            )
+        keys = [table.labels(trials, name).to_numpy() for name in runs] or np.zeros(len(trials))
+        within = pd.Series(success.astype(int)).groupby(keys)
+        counts = {n: within.cumcount().to_numpy() + 1, k: within.cumsum().to_numpy()}
+        for name, values in counts.items():
+            if table.matching(trials, name) and not np.array_equal(
+                table.column(trials, name), values
+            ):
+                raise InputError(
+                    f"Column {name!r} exists already, with other counts. Give the task "
+                    "another name for it."
+                )
+        return trials.assign(
+            **{name: v for name, v in counts.items() if not table.matching(trials, name)}
+        )
+
+    def example_columns(self, size: int, rng: np.random.Generator) -> dict[str, Any]:
+        """With these, every row of a made-up design is used."""
+        columns: dict[str, Any] = dict.fromkeys(self.drop, "kept") | {
+            name: _each(v)[0] for name, v in self.keep.items()
+        }
+        if self.outcome:
+            failure = "other" if isinstance(self.success, str) else int(not self.success)
+            columns[self.outcome] = rng.choice(np.array([self.success, failure]), size)
+        return columns
+
+    def rescaled(self, responses: Array, back: bool = False) -> Array:
+        low, high, new_low, new_high = np.roll(self._ends, 2 * back)
+        return new_low + (responses - low) * (new_high - new_low) / (high - low)
+
+    @property
+    def _ends(self) -> tuple[float, ...]:
+        ends = (0, 1) if self.rescale is None else self.rescale
+        return (*ends, 0, 1) if len(ends) == 2 else ends
+
+
+def _each(values: Any) -> tuple[Any, ...]:
+    return values if isinstance(values, tuple) else (values,)
+
+
+def _matches(trials: pd.DataFrame, name: str, *values: Any) -> Array:
+    """Regardless of case and stray spaces, and of whether 1 was written 1.0 or true."""
+
+    def key(cell: Any) -> Any:
+        text = "" if pd.isna(cell) else str(cell).strip().lower()
+        return {"true": "1", "false": "0"}.get(text, text.removesuffix(".0"))
+
+    places, cells = pd.factorize(table.column(trials, name), use_na_sentinel=False)
+    return np.isin([key(each) for each in cells], [key(each) for each in values])[places]
+
+
+def _retyped(trials: pd.DataFrame) -> pd.DataFrame:
+    """A column may hold text on other rows, and nothing but numbers on these."""
+    text = [name for name in trials if pd.api.types.infer_dtype(trials[name]) == "string"]
+    typed = typed_table(as_text(trials[text]), "The table").set_axis(text, axis=1)
+    return trials.assign(**typed.select_dtypes("number").set_axis(trials.index)) if text else trials
