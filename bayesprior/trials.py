@@ -1,6 +1,5 @@
 """Checked access to the columns of a table of trials."""
 
-from bayesprior.reading.cells import MISSING
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import Array
+from bayesprior.reading.cells import MISSING
 
 MAX_TRIALS = 2_000_000
 _NUMBERED = "index_is_the_row"

@@ -12,7 +12,7 @@ from tests import reference
 from tests.reference import perceive, total_variation
 
 # Moments and slopes need far fewer draws than the defaults, which are for whole densities.
-QUICK = {"draws": 250, "tune": 200, "chains": 2, "retries": 0, "target_accept": 0.85}
+QUICK = {"draws": 200, "tune": 150, "chains": 2, "retries": 0, "target_accept": 0.85}
 WEBER_MOTOR = bp.Noise(scaling="weber")
 
 
@@ -99,7 +99,7 @@ def acerbi(trials):
     task = bp.tasks.Magnitude("stimulus_ms", "weber")
     model = bp.Model(task, noise=WEBER_MOTOR, response="response_ms", subject="subject")
     for experiment in ("3", "4", "5a", "5b"):
-        fit = fitted(model, trials[trials["experiment"] == experiment], **QUICK)
+        fit = fitted(model, trials[trials["experiment"] == experiment], **QUICK | {"draws": 600})
         show(f"Experiment {experiment}", rows_of(fit, "^population_(prior_(mean|sd|skew)|s)"))
 
 

@@ -1,5 +1,7 @@
 """Telling strategies apart: python -m benchmarks.strategies [part ...]"""
 
+import subprocess
+import sys
 import time
 
 import pandas as pd
@@ -23,12 +25,14 @@ SUBJECTS = {
     "switching": {"prior": SKEWED},
 }
 # A ranking needs few draws, and the matrix needs many rankings.
-QUICK = {"draws": 250, "tune": 150, "chains": 2, "retries": 0, "target_accept": 0.85}
+QUICK = {"draws": 250, "tune": 120, "chains": 2, "retries": 0, "target_accept": 0.85}
 
 
 def speed():
     trials = reference.coin_trials(seed=101)
-    COIN.compare(reference.coin_trials(20), draws=20, tune=20, retries=0, method="laplace")
+    warm = "import bayesprior as bp; from tests.reference import coin_trials as t"
+    warm += "; bp.Model('binomial').compare(t(), draws=100, tune=100, retries=0)"
+    subprocess.run([sys.executable, "-c", warm], check=True)  # so that only the disk cache is warm
     yardstick("coin", trials, "--draws", 10)
     plain, start = yardstick("coin", trials)["seconds"], time.perf_counter()
     result = COIN.compare(trials, seed=1)
@@ -47,7 +51,7 @@ def speed():
     )
 
 
-def confusion(runs=5):
+def confusion(runs=4):
     rows = []
     for seed in range(runs):
         for name, truth in SUBJECTS.items():
@@ -99,7 +103,7 @@ def foucault(trials):
 def laquitaine(trials):
     task = bp.tasks.Circular("stimulus_deg", 360, noise_by="coherence")
     model = bp.Model(task, response="response_deg", condition="prior_sd_deg")
-    rivals = ["bayesian", "bayesian_parametric", "switching", "maximum_likelihood"]
+    rivals = ["bayesian_parametric", "switching", "maximum_likelihood"]
     for subject, own in trials.groupby("subject"):
         print(f"\nSubject {subject}\n{model.compare(own, rivals, seed=1, **QUICK)}", flush=True)
 
@@ -107,7 +111,7 @@ def laquitaine(trials):
 @with_data("xiang2025_gambler.csv")
 def gambler(trials):
     for experiment, own in trials.query("response_type == 'probability'").groupby("experiment"):
-        model = bp.Model("binomial", noise=bp.Noise(resolution=0.01))
+        model = bp.Model("binomial")
         print(
             f"\nExperiment {experiment}\n{model.compare(own, list(SUBJECTS), seed=1, **QUICK)}",
             flush=True,

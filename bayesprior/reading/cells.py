@@ -1,5 +1,7 @@
 """From cells of text to named columns of numbers and labels."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import Any
 
@@ -11,6 +13,7 @@ from bayesprior.errors import InputError
 
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})+$"
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "undefined"]
+_GLANCE = 100  # cells, which usually settle a question before the whole column is searched
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -25,7 +28,7 @@ def as_text(table: pa.Table | pd.DataFrame) -> pa.Table:
 
 def under_header(cells: pa.Table, path: Any) -> pa.Table:
     """The header is the first row with about a name for each column. Empty rows are dropped."""
-    columns = [pc.utf8_trim_whitespace(each.fill_null("")) for each in cells.columns]
+    columns = _by_column(lambda each: pc.utf8_trim_whitespace(each.fill_null("")), cells.columns)
     filled = [pc.not_equal(each, "") for each in columns]
     used = [each for each, mask in zip(columns, filled, strict=True) if pc.any(mask).as_py()]
     cells = pa.table(used, [str(place) for place in range(len(used))])
@@ -57,13 +60,13 @@ def _refuse_a_summary_row(body: pa.Table, path: Any) -> None:
 
 def typed_table(text: pa.Table, path: Any) -> pd.DataFrame:
     columns = [each.fill_null("") for each in text.columns]
-    with_commas = [each.filter(pc.match_substring(each, ",")) for each in columns]
-    if any(
-        pc.any(pc.match_substring_regex(each, r"^[-+]?\d+,\d+$")).as_py() for each in with_commas
-    ):
+    with_commas = _by_column(lambda each: each.filter(pc.match_substring(each, ",")), columns)
+    decimal = r"^[-+]?\d+,\d+$"
+    chunks = (chunk for each in with_commas for chunk in each.chunks)
+    if any(pc.any(pc.match_substring_regex(chunk[:_GLANCE], decimal)).as_py() for chunk in chunks):
         for name, column in zip(text.column_names, columns, strict=True):
             _refuse_thousands_points(name, column, path)
-    typed = [_typed(*each) for each in zip(columns, with_commas, strict=True)]
+    typed = _by_column(_typed, columns, with_commas)
     return (
         pa.table(typed, list(map(str, range(len(typed)))))
         .to_pandas()
@@ -71,8 +74,16 @@ def typed_table(text: pa.Table, path: Any) -> pd.DataFrame:
     )
 
 
+def _by_column(function: Callable[..., Any], *columns: list[Any]) -> list[Any]:
+    with ThreadPoolExecutor() as threads:  # Arrow's functions run outside the interpreter's lock
+        return list(threads.map(function, *columns))
+
+
 def _all_could_be_thousands(cells: Any) -> bool:
-    return bool(len(cells) and pc.all(pc.match_substring_regex(cells, _THOUSANDS)).as_py())
+    parts = (cells[:_GLANCE], cells)
+    return bool(len(cells)) and all(
+        pc.all(pc.match_substring_regex(part, _THOUSANDS)).as_py() for part in parts
+    )
 
 
 def _refuse_thousands_points(name: str, column: Any, path: Any) -> None:
@@ -104,7 +115,7 @@ def _numbers(text: Any) -> Any:
         text = pc.replace_substring(text, "−", "-")
     for kind in (pa.int64(), pa.float64()):
         try:
-            text[:100].cast(kind)  # a failing cast works through all that it is given
+            text[:_GLANCE].cast(kind)
             numbers = text.cast(kind)
         except pa.ArrowInvalid:
             continue

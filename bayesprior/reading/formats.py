@@ -16,6 +16,10 @@ from bayesprior.errors import InputError
 from bayesprior.reading.cells import as_text, under_header
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left open, a short UTF-8 file can pass for Korean
+_READ_CSV = (
+    "FROM read_csv(?, header = false, all_varchar = true, null_padding = true, comment = '', "
+    "parallel = ?, buffer_size = 4000000)"
+)
 
 
 def read_file(path: Path) -> pa.Table | pd.DataFrame:
@@ -43,13 +47,15 @@ def _delimited(path: Path) -> pa.Table:
             f"{path} is E-Prime's raw log, which is not a table. Open the .edat file in "
             "E-DataAid, and export it as tab-delimited text."
         )
-    with TemporaryDirectory() as folder, duckdb.connect() as database:
+    with TemporaryDirectory() as folder, duckdb.cursor() as database:
         plain = Path(folder) / "trials.csv"
-        plain.write_bytes(text.replace("\r\n", "\n").replace("\r", "\n").encode())
-        settings: dict[str, Any] = {"all_varchar": True, "null_padding": True, "comment": ""}
-        # In parallel, DuckDB cannot tell short rows from line breaks within quotes.
-        cells = database.read_csv(plain, header=False, parallel='"' not in text, **settings)
-        return under_header(pa.table(cells), path)
+        # DuckDB wants one kind of line end. The search is far quicker than the replacing.
+        plain.write_bytes(
+            (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).encode()
+        )
+        # In parallel, it cannot tell short rows from line breaks within quotes.
+        cells = database.sql(_READ_CSV, params=[str(plain), '"' not in text]).to_arrow_table()
+    return under_header(cells, path)
 
 
 def _spreadsheet(path: Path) -> pa.Table:
