@@ -10,6 +10,12 @@ from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PROMISES = {
+    "README.md": "fit.check().ok",
+    "docs/guide.md": "fit.check().ok and len(fits) == 2",
+    "docs/convex.md": "verdict.optimal and abs(estimate.sigma - 0.02) < 0.005",
+    "docs/planning.md": "len(design.trials) == 10 and study.table['error'].max() < 0.3",
+}
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -20,10 +26,10 @@ def test_notebook(path, tmp_path):
     assert any("image/png" in output.get("data", {}) for output in outputs)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", PROMISES)
 def test_examples(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)), names)
-    assert names["fit"].check().ok
+    assert eval(PROMISES[page], names)

@@ -90,5 +90,6 @@ def _fit(
     model: ModelSpec, trials: Prepared | pd.DataFrame, options: Options, cores: int
 ) -> Archive:
     prepared = fitting.prepare(model, trials) if isinstance(trials, pd.DataFrame) else trials
-    fit = fitting.fit_prepared(Result, model, *prepared, replace(options, cores=cores))
+    design, rows, response = prepared
+    fit = fitting.fit_prepared(Result, model, design, rows, response, replace(options, cores=cores))
     return storage.pack(replace(fit, sampling=replace(fit.sampling, options=options)))

@@ -1,12 +1,14 @@
 """The command line: a thin layer over the Python calls."""
 
+from collections.abc import Callable
+
 import typer
 
 from bayesprior.cli import fitting, planning
 from bayesprior.cli.console import run
 from bayesprior.cli.options import with_groups
 
-_EXAMPLES = {
+_EXAMPLES: dict[Callable[..., None], str] = {
     fitting.fit: "coin data/ --subject file --keep event=trial --rescale 0 100 --out results/",
     fitting.compare: "coin trials.csv --true-prior uniform:0.1,0.8",
     fitting.convex: "coin trials.csv --program max_slack",

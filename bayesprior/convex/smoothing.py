@@ -75,7 +75,7 @@ def reweighted(
         if smoothness is None and turn in CHOOSING_ROUNDS:
             weight, last = quadratic.best_smoothness(), np.inf
         solved = quadratic.solve(weight)
-        change = np.abs(solved - mass) @ quadratic.counted
+        change = float(np.abs(solved - mass) @ quadratic.counted)
         if step * change < TOLERANCE and (smoothness or turn > CHOOSING_ROUNDS[-1]):
             return (solved if step > 0.5 else mass), weight, True
         step = step / 2 if change >= last and turn > 2 else step  # it has begun to go in circles

@@ -49,7 +49,12 @@ def run_nutpie(density: NativeDensity, run: Run) -> tuple[Array, xr.Dataset]:
     size = run.starts.shape[1]
     # nutpie gives a chain's start nothing but a seed, so a run of one step finds out the seeds.
     seeds: list[int] = []
-    probe = _as_nutpie_model(density, size, lambda seed: [seeds.append(seed), run.starts[0]][1])
+
+    def noted(seed: int) -> Array:
+        seeds.append(seed)
+        return run.starts[0]
+
+    probe = _as_nutpie_model(density, size, noted)
     quiet = {"chains": run.chains, "seed": run.seed, "progress_bar": False}
     nutpie.sample(probe, draws=1, tune=1, maxdepth=1, return_raw_trace=True, **quiet)
     starts = dict(zip(sorted(seeds), run.starts, strict=False))

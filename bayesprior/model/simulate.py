@@ -38,8 +38,8 @@ def example_design(
     design = spec.task.example_design(trials * subjects, rng) if stimuli is None else stimuli
     subject, trial = np.divmod(np.arange(len(design)), trials)
     of_outcomes = bool(spec.data.outcome) and stimuli is None
-    columns = {
-        **spec.data.example_columns(len(design), rng),
+    columns: dict[Any, Any] = spec.data.example_columns(len(design), rng)
+    columns |= {
         spec.noise.by: np.where(trial // 2 % 2, "high", "low"),
         spec.sequence: subject * trials + trial // (SEQUENCE_LENGTH if of_outcomes else 1) + 1,
         spec.drift: trial + 1,

@@ -15,6 +15,7 @@ from bayesprior.analysis.comparison.strategies import Strategies, rivals_of
 from bayesprior.analysis.summary import interval, main_prior
 from bayesprior.archive import Archive
 from bayesprior.batch.fits import batch_options
+from bayesprior.batch.workers import Job
 from bayesprior.design import SUBJECT, Design
 from bayesprior.errors import InputError
 from bayesprior.fit import fitting
@@ -143,14 +144,14 @@ def recover(
     settings = batch_options(OPTIONS, {**(options or {}), "seed": seed})
     named = _named(designs, "typical" if designs is None else "given")
     truths = _named(priors, "random" if priors is None else "given")
-    jobs = {}
+    jobs: dict[tuple[Any, ...], Job] = {}
     for cell in product(named, truths, *sizes):
         stimuli, prior, people = named[cell[0]], truths[cell[1]], cell[2]
         own = replace(model, subject=(model.subject or "subject") if people > 1 else None)
         others = rivals_of(own, rivals) if rivals is None or len(rivals) else {}
         others = {name: each for name, each in others.items() if each != own}
         fixed = None if prior is None else as_fixed(prior)
-        experiment = _Experiment(own, stimuli, fixed, *cell[2:], parameters, others)
+        experiment = _Experiment(own, stimuli, fixed, people, cell[3], parameters, others)
         experiment.simulate(np.random.default_rng(seed))  # so that bad input is met before any fit
         jobs |= {(*cell, run): partial(_run, experiment, settings, run) for run in range(runs)}
     rows, failures = run_all(jobs, executor, "Recovering")

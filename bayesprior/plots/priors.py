@@ -88,8 +88,8 @@ def prior(
 
 
 def _contraction_strip(ax: Axes, fit: Result, where: dict[str, Any]) -> None:
-    share = hyperprior.contraction(fit, **where)
-    share = share.mean([dim for dim in share.dims if dim != "theta"]).to_numpy()
+    found = hyperprior.contraction(fit, **where)
+    share = found.mean([dim for dim in found.dims if dim != "theta"]).to_numpy()
     if np.isnan(share).all():  # a fixed prior
         return
     top, shades = ax.get_ylim()[1], colormaps["Greys"].resampled(5)

@@ -107,7 +107,8 @@ class Measurements(Evidence):
         place = (centre[:, None] + offset[data(unit)]) / step[data(unit)][:, None]
         if self.axis.is_circle:  # the short way between two angles would jump as they pass opposite
             vectors = self.axis.unit_vectors(estimates.values, data)
-            values = self.axis.angle_of(*(self._interpolate(v, unit, place) for v in vectors), data)
+            cosine, sine = (self._interpolate(each, unit, place) for each in vectors)
+            values = self.axis.angle_of(cosine, sine, data)
         else:
             values = self._interpolate(estimates.values, unit, place)
 

@@ -62,7 +62,7 @@ class Spikes(Task):
         return lay_out(self.grid, window, self.grid.size or GRID_SIZE, window, self.support)
 
     def response_axis(self, axis: Axis) -> Axis:
-        most = evaluate(self._rate(data(float(np.max(self.tuning.rates)))))[0]
+        most = float(evaluate(self._rate(data(float(np.max(self.tuning.rates)))))[0])
         return Axis(0, max(most * (1 if isinstance(self.duration, str) else self.duration), 1), 1)
 
     def curves(self, axis: Axis) -> Array:

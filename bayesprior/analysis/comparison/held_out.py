@@ -14,6 +14,7 @@ from bayesprior.analysis.loo import psis
 from bayesprior.archive import Archive
 from bayesprior.batch.executor import Executor
 from bayesprior.batch.fits import Prepared
+from bayesprior.batch.workers import Job
 from bayesprior.design import SUBJECT
 from bayesprior.errors import InputError
 from bayesprior.fit import fitting
@@ -56,7 +57,7 @@ def held_out(
     prediction.
     """
     scores = {name: _importance_sampled(fit, units, by) for name, fit in fits.items()}
-    jobs = {}
+    jobs: dict[tuple[str, int], Job] = {}
     for name, fit in fits.items():
         poor = np.flatnonzero(scores[name]["unreliable"])
         if not _integrates_subjects(fit, by):  # which no refit can do better
