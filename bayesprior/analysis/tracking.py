@@ -37,7 +37,8 @@ def track(
 
     After 0 rows it is the prior. A convex estimate has bands if it has error bars.
 
-    later_only: estimate each belief afresh, as the prior behind the rest of its sequence alone.
+    later_only: estimate each belief afresh, as the prior behind the rest of its sequence alone. A
+        convex program is then solved in its default form, whatever its first settings.
     """
     model, rows = result.model, np.atleast_1d(after)
     if not isinstance(model.task, RecordedTask) or type(model.observer) is not Bayesian:

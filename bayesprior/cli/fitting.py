@@ -54,7 +54,7 @@ def fit(
     Exits with 2 for bad input, and with 3 if the files are written but NUTS has not converged.
     """
     files = Outputs(out, ("report.html", "fit.nc", *_PRIOR_FILES, "trials.csv"), trials, overwrite)
-    table, chosen = bp.read_trials(trials), model.chosen(prior)
+    chosen, table = model.chosen(prior), bp.read_trials(trials)
     target = _reference(reference, chosen.select(table))
 
     from bayesprior.reporting import tables, words

@@ -111,12 +111,12 @@ class _Posterior:
         mass = inputs[0] + inputs[1] @ z
         wall = (pt.minimum(mass, 0) / inputs[2]) ** 2
         density = compile_density(z, inputs, self.log_density(mass) - wall.sum() / 2)
-        sd, settled = np.sqrt((spread**2).sum(axis=1)), False
+        sd, settled = np.sqrt((spread**2).sum(axis=1)), 0
         for attempt in range(MOST_RUNS):
             starts = np.random.default_rng([seed, attempt]).uniform(
                 -0.01, 0.01, (4, spread.shape[1])
             )
-            run = Run(1000 if settled else 300, 300, 4, 0.9, seed + attempt, None, False, starts, 8)
+            run = Run(max(1000 * settled, 300), 300, 4, 0.9, seed + attempt, None, False, starts, 8)
             with threadpool_limits(1):
                 points = run_nutpie(density.with_leading([centre, spread, WALL * sd]), run)[0]
             draws = centre + points @ spread.T
@@ -125,7 +125,9 @@ class _Posterior:
             draws, points = (each.reshape(-1, each.shape[-1]) for each in (draws, points))
             if settled and found.mixed:
                 break
-            settled, sd = bool((draws.std(axis=0) > sd / 3).all()), draws.std(axis=0)
+            # Once the scale holds still, each further run is twice as long.
+            settled = max(2 * settled, int((draws.std(axis=0) > sd / 3).all()))
+            sd = draws.std(axis=0)
             covariance = np.cov(points.T)
             covariance += 1e-3 * np.diag(np.diag(covariance))
             centre, spread = draws.mean(axis=0), spread @ np.linalg.cholesky(covariance)

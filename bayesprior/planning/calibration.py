@@ -114,7 +114,8 @@ def _simulation(
     cores: int,
 ) -> Archive:
     rng = np.random.default_rng([options.seed or 0, run])
-    truth = draw_parameters(simulator, simulator.design(design), design, rng)
+    made = simulator.design(design)
+    truth = draw_parameters(simulator, made, design, rng)
     trials = with_responses(simulator, design, {}, truth, rng).rename(
         columns={simulator.response: model.response}
     )
@@ -122,8 +123,11 @@ def _simulation(
         fitting.fit(Result, model, trials, seeded(options, rng, cores)),
         truth.expand_dims(SAMPLE_DIMS),
     )
-    chosen, true = fit.some_draws(RANKED_DRAWS), _quantities(truth, fit.axis)
-    drawn = {name: each[chosen] for name, each in _quantities(fit.posterior, fit.axis).items()}
+    theta = fit.axis.inside.theta[[int(place * fit.axis.size) for place in PLACES]]
+    chosen, true = fit.some_draws(RANKED_DRAWS), _quantities(truth, made.axis, theta)
+    drawn = {
+        name: each[chosen] for name, each in _quantities(fit.posterior, fit.axis, theta).items()
+    }
     if simulator == model:  # the likelihood depends on every parameter, and on the data
         parameters: Any = truth.data_vars
         forward = PerTrial(model, fit.design, fit.trials, ParameterDraws(parameters, {}))
@@ -139,7 +143,7 @@ def _simulation(
     return as_result(ranks | {"converged": found.ok, "ess": found.ess})
 
 
-def _quantities(posterior: xr.Dataset, axis: Axis) -> dict[str, Array]:
+def _quantities(posterior: xr.Dataset, axis: Axis, theta: Array) -> dict[str, Array]:
     """Every parameter at the first level of each factor, and the prior at a few θ."""
     first = posterior.isel({dim: 0 for dim in posterior.dims if dim not in (*SAMPLE_DIMS, "theta")})
     found = {
@@ -149,6 +153,5 @@ def _quantities(posterior: xr.Dataset, axis: Axis) -> dict[str, Array]:
     }
     if "prior" in first:
         density = main_prior(first)
-        for cell in (int(place * axis.size) for place in PLACES):
-            found[f"density at {axis.inside.theta[cell]:.3g}"] = density.isel(theta=cell)
+        found |= {f"density at {at:.3g}": density.sel(theta=at, method="nearest") for at in theta}
     return {name: each.to_numpy().ravel() for name, each in found.items()}

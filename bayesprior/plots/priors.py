@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import colormaps, pyplot
+from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from bayesprior.analysis import hyperprior
@@ -92,7 +93,10 @@ def _contraction_strip(ax: Axes, fit: Result, where: dict[str, Any]) -> None:
     share = found.mean([dim for dim in found.dims if dim != "theta"]).to_numpy()
     if np.isnan(share).all():  # a fixed prior
         return
-    top, shades = ax.get_ylim()[1], colormaps["Greys"].resampled(5)
+    top, shades = (
+        ax.get_ylim()[1],
+        ListedColormap(["#f4f4f4", "#dcdcdc", "#bdbdbd", "#969696", "#666666"]),
+    )
     strip = np.array([-0.06, -0.02]) * top
     mesh = ax.pcolormesh(
         fit.axis.inside.edges, strip, share[None], cmap=shades, vmin=0, vmax=1, edgecolors="face"

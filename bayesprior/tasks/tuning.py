@@ -45,11 +45,16 @@ class Tuning:
         theta: str = "theta",
         rate: str = "rate",
     ) -> "Tuning":
-        """Mean rates, from a row for each presentation, at the θ that every neuron was shown."""
+        """Mean rates, from a row for each presentation, at the θ that most neurons were shown.
+
+        Where a neuron was not, its rate is interpolated.
+        """
         rows = table.as_trials(recordings)
         rates = pd.Series(table.numbers(rows, rate, missing_ok=True))
         keys = [table.labels(rows, neuron).to_numpy(), table.numbers(rows, theta)]
-        return cls.parse(rates.groupby(keys).mean().unstack().dropna(axis=1))
+        means = rates.groupby(keys).mean().unstack(0)
+        filled = means.interpolate("index", limit_direction="both").dropna(axis=1)
+        return cls.parse(filled[means.notna().mean(axis=1) > 0.5].T)
 
     @classmethod
     def bumps(

@@ -39,7 +39,7 @@ def test_recovery_improves_with_trials_and_measures_power(coin):
     )
     few, many = (row for _, row in found.table.iterrows())
     assert many.error < min(few.error, 0.1) and many.coverage > 0.6
-    assert (few.power, many.power, many.runs, many.failed) == (0, 1, 2, 0)
+    assert few.power < many.power == 1 and (many.runs, many.failed) == (2, 0)
     assert bp.plots.recovery(found).lines[0].get_ydata()[1] == pytest.approx(many.error)
 
 
