@@ -43,6 +43,9 @@ class Selection:
                 "more to map them to."
             )
 
+    def __hash__(self) -> int:  # which its dicts would otherwise deny to a whole model
+        return hash((frozenset(self.keep.items()), frozenset(self.drop.items()), self.rescale))
+
     @classmethod
     def parse(cls, value: Any) -> "Selection":
         if not isinstance(value, Selection | Mapping):

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import arviz as az
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 import bayesprior as bp
@@ -116,3 +119,41 @@ def test_a_file_in_format_1_gives_the_likelihoods_that_it_was_saved_with():
     stored = fit.trace.log_likelihood["response"].to_numpy()
     again = fit.draws_of("log_likelihood", slice(None))
     np.testing.assert_allclose(again.reshape(stored.shape), stored, rtol=1e-6)
+
+
+def test_an_estimate_and_a_design_in_format_1_carry_on():
+    estimate = bp.load(Path(__file__).parent / "format_1_estimate.nc")
+    again = bp.convex.least_squares(
+        estimate.model.task, estimate.trials, smoothness=1e-7, literal=True
+    )
+    np.testing.assert_allclose(estimate.prior, again.prior, atol=1e-5)
+    design = bp.load(Path(__file__).parent / "format_1_design.nc")
+    assert design.trials.to_dict("list") == {"n": [2], "k": [0], "response": [0.3]}
+    assert design.next()["n"] == 2
+
+
+CELLS = st.sampled_from(
+    [
+        st.integers(-9, 9),
+        st.floats(),
+        st.booleans(),
+        st.text(st.characters(exclude_categories=["Cs"]), max_size=4),
+    ]
+)
+
+
+@given(
+    st.dictionaries(
+        st.text("aé =$_", min_size=1, max_size=3),
+        CELLS.flatmap(lambda cell: st.lists(cell, min_size=3, max_size=3)),
+        max_size=3,
+    )
+)
+@settings(max_examples=10)
+def test_a_fit_with_any_other_columns_survives_its_file(fit, tmp_path_factory, columns):
+    extra = {name: np.resize(np.array(each, dtype=object), 150) for name, each in columns.items()}
+    wider = replace(fit, trials=fit.trials.assign(**extra).infer_objects())
+    wider.save(path := tmp_path_factory.mktemp("fit") / "fit.nc")
+    back = bp.load(path)
+    pd.testing.assert_frame_equal(back.trials, wider.trials)
+    assert back.posterior.equals(fit.posterior) and back.sampling == fit.sampling

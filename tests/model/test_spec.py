@@ -10,7 +10,7 @@ import bayesprior as bp
 from bayesprior.model.files import ready_made
 from bayesprior.parts import to_record
 
-NAMES = st.text(min_size=1, max_size=5)
+NAMES = st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=5)
 MODELS = st.builds(
     bp.Model,
     st.builds(bp.tasks.Binomial, NAMES, NAMES, grid=st.none() | st.integers(8, 500))
@@ -24,12 +24,36 @@ MODELS = st.builds(
         bp.Noise, st.just("laplace"), st.just("infer") | st.floats(0, 0.5), st.just((0, np.inf))
     ),
     subject=st.none() | NAMES,
+    data=st.builds(
+        bp.Selection,
+        st.dictionaries(NAMES, NAMES | st.tuples(st.integers(0, 9), NAMES), max_size=2),
+        rescale=st.sampled_from([None, (0, 100)]),
+    ),
 )
 
 
 @given(MODELS)
 def test_a_model_survives_its_record(model):
     assert bp.Model(**json.loads(json.dumps(to_record(model)))) == model
+
+
+def as_toml(value):
+    if isinstance(value, dict):
+        pairs = (
+            f"{as_toml(name)} = {as_toml(each)}" for name, each in value.items() if each is not None
+        )
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(as_toml, value)) + "]"
+    return "inf" if value == np.inf else json.dumps(value, ensure_ascii=False)
+
+
+@given(MODELS, st.sampled_from(["utf-8", "utf-8-sig"]), st.sampled_from(["\n", "\r\n"]))
+def test_a_model_survives_its_file(tmp_path_factory, model, encoding, ending):
+    lines = [f"{name} = {as_toml(each)}" for name, each in to_record(model).items() if each]
+    path = tmp_path_factory.mktemp("model") / "study.toml"
+    path.write_bytes(ending.join(lines).encode(encoding))
+    assert {bp.Model.read(path)} == {model}
 
 
 def test_a_model_prints_its_hyperpriors(coin):
