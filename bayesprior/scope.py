@@ -16,10 +16,12 @@ from bayesprior.parameters import Unknown
 
 def distinct(*columns: Array) -> tuple[Array, Array]:
     """The first row of each distinct combination of values, and each row's combination."""
-    _, first, which = np.unique(
-        np.column_stack(columns), axis=0, return_index=True, return_inverse=True
-    )
-    return first, which
+    table = np.column_stack(columns)
+    order = np.lexsort(table.T[::-1])  # several times quicker than np.unique along an axis
+    is_first = np.r_[True, (table[order[1:]] != table[order[:-1]]).any(axis=1)][: len(order)]
+    which = np.empty(len(order), dtype=int)
+    which[order] = np.cumsum(is_first) - 1
+    return order[is_first], which
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Checked access to the columns of a table of trials."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,19 +25,19 @@ def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
         raise InputError("There are no trials. The table needs one row for each trial.")
     if len(trials) > MAX_TRIALS:
         raise InputError(f"There are {len(trials):,} trials, and the limit is {MAX_TRIALS:,}.")
-    names = pd.Series([str(name) for name in trials.columns])
-    # A repeated name gains a space, so that it can be stored yet is still refused if it is used.
-    return trials.set_axis(
-        names + [" " * n for n in names.groupby(names).cumcount()], axis=1
-    ).copy()
+    seen, names = Counter[str](), []
+    for name in map(str, trials.columns):
+        # A repeated name gains a space, so that it can be stored yet is refused if it is used.
+        names.append(name + " " * seen[name])
+        seen[name] += 1
+    return trials.copy() if names == list(trials.columns) else trials.set_axis(names, axis=1).copy()
 
 
 def matching(trials: pd.DataFrame, name: str) -> list[str]:
     """The columns called `name`: regardless of spaces, and of case if none matches it."""
-    exact = [each for each in trials.columns if each.strip() == name.strip()]
-    return exact or [
-        each for each in trials.columns if each.strip().lower() == name.strip().lower()
-    ]
+    names = trials.columns.tolist()
+    exact = [each for each in names if each.strip() == name.strip()]
+    return exact or [each for each in names if each.strip().lower() == name.strip().lower()]
 
 
 def column(trials: pd.DataFrame, name: str) -> pd.Series:
@@ -95,6 +96,9 @@ def numbers(trials: pd.DataFrame, name: str | float, *, missing_ok: bool = False
     if not isinstance(name, str):
         return np.full(len(trials), float(name))
     raw = column(trials, name)
+    plain = raw.to_numpy()
+    if plain.dtype.kind in "iuf" and np.isfinite(plain).all():  # the rest costs a millisecond
+        return plain.astype(float)
     if raw.dtype.kind in "mMc":
         raise InputError(f"Column {name!r} holds {raw.dtype} values. Convert it to plain numbers.")
     values = pd.to_numeric(raw, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
