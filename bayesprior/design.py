@@ -1,13 +1,14 @@
 """What is fixed by the experiment before any response is read: the axis and the factors."""
 
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from pydantic import StrictFloat, StrictInt, StrictStr
 
 from bayesprior import trials as table
-from bayesprior.errors import suggest
+from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import Array
 from bayesprior.grid import Axis
 from bayesprior.parts import part
@@ -30,6 +31,14 @@ class Factor:
     @classmethod
     def of_labels(cls, dim: str, trials: pd.DataFrame, column: str, *partner: str) -> "Factor":
         levels = sorted(table.labels(trials, column, *partner).unique().tolist())
+        spellings: dict[str, object] = {}
+        for level in levels:
+            plain = normalize("NFKC", str(level)).casefold().rstrip(".")
+            if (other := spellings.setdefault(plain, level)) != level:
+                raise InputError(
+                    f"Column {column!r} has both {other!r} and {level!r}. Spell them alike if "
+                    "they are one level, and further apart if they are two."
+                )
         return cls(dim, column, tuple(levels), *partner)
 
     @classmethod

@@ -96,3 +96,10 @@ def test_misspelt_options(coin, trials):
         coin.fit(trials, drawz=10)
     with pytest.raises(bp.InputError, match="Did you mean 'sigma'"):
         coin.simulate(trials, sigm=0.1)
+
+
+@pytest.mark.parametrize("slip", ["Low", "low.", "ｌｏｗ"])
+def test_a_label_spelt_two_ways_is_not_taken_for_two(trials, slip, no_compiling):
+    blocks = [slip] + ["low"] * 74 + ["high"] * 75
+    with pytest.raises(bp.InputError, match="Spell them alike"):
+        bp.Model("binomial", condition="block").fit(trials.assign(block=blocks))
