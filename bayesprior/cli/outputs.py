@@ -1,6 +1,7 @@
 """The files that a command writes, and what it prints."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,7 +49,7 @@ class Outputs:
             print_json({**figures, "files": [str(self.folder / name) for name in written]})
         elif text:
             print(text)
-        say(f"Wrote {', '.join(written)} in {self.folder}.")
+        say(f"Wrote {', '.join(written)} in {self.folder}{os.sep}")
 
 
 def print_json(figures: Any) -> None:
