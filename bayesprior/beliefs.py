@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy.linalg import orth
 
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Array, Tensor, data, one_thread
 from bayesprior.grid import Axis
 from bayesprior.scope import Slot
 
@@ -90,7 +90,8 @@ class RecordedBeliefs(Beliefs):
         if self.prior.unknown.has_heavy_tails:
             # Likelihoods are smooth, so they span far fewer dimensions than there are cells. The
             # shortcut is exact to rounding, which only a prior with very thin tails would notice.
-            span = orth(weighted.reshape(-1, self.axis.cells).T, rcond=1e-15)
+            with one_thread():
+                span = orth(weighted.reshape(-1, self.axis.cells).T, rcond=1e-15)
             span = np.pad(span, [(0, 0), (0, -span.shape[1] % 8)])  # to fill vector registers
             prior, weighted = prior @ data(span), weighted @ span
         if (cell.max() + 1) * stimuli > MATMUL_ADVANTAGE * len(cell):

@@ -1,14 +1,18 @@
 """PyTensor graphs: putting data into them, and running them on NumPy without compiling."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+import scipy.linalg  # noqa: F401  (its own BLAS must be loaded before thread pools are listed)
 from numpy.typing import ArrayLike, NDArray
 from pytensor.compile.mode import Mode
 from pytensor.graph.replace import vectorize_graph
+from threadpoolctl import ThreadpoolController
 
 type Tensor = Any
 type Array = NDArray[Any]
@@ -59,3 +63,13 @@ def over_draws(
 def blocks(total: int, size: int) -> list[slice]:
     size = max(size, 1)
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """The matrices are small, and on a busy machine BLAS's threads make them many times slower."""
+    return _thread_pools().limit(limits=1)

@@ -10,7 +10,7 @@ from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, tails
 from bayesprior.design import CONDITION, SUBJECT
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
-from bayesprior.graphs import Array
+from bayesprior.graphs import Array, one_thread
 
 DIRECTIONS = 12  # in which a subject is compared with the population
 
@@ -34,7 +34,8 @@ def unusual_subjects(
         typical = population[:, seen]
         if seen.tobytes() not in newcomers:
             spread = _departures(_mass(fit, fit.groups["new_subject"]["prior"])[:, seen], typical)
-            directions = np.linalg.svd(spread, full_matrices=False)[2][:DIRECTIONS].T
+            with one_thread():
+                directions = np.linalg.svd(spread, full_matrices=False)[2][:DIRECTIONS].T
             newcomers[seen.tobytes()] = directions, np.cov((spread @ directions).T)
         directions, variance = newcomers[seen.tobytes()]
         own = _mass(fit, fit.posterior["prior"].isel(subject=code))[:, seen]

@@ -11,6 +11,7 @@ import loky
 
 from bayesprior.archive import Archive
 from bayesprior.errors import FitWarning, InputError
+from bayesprior.graphs import one_thread
 
 type Job = Callable[[int], Archive]  # takes the number of cores that it may use
 
@@ -27,7 +28,7 @@ def inside_a_job() -> bool:
 
 def _attempt(job: Job, cores: int) -> Archive | str:
     """The job's result, or why it has none."""
-    with _turn, warnings.catch_warnings(action="ignore", category=FitWarning):
+    with _turn, one_thread(), warnings.catch_warnings(action="ignore", category=FitWarning):
         _state.depth = getattr(_state, "depth", 0) + 1
         try:
             return job(cores)
@@ -68,9 +69,7 @@ class Process:
 
     @staticmethod
     def _new_pool() -> Any:
-        # Each worker has its own cores, so BLAS's threads would only fight over them.
-        single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-        return loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=single)
+        return loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS)
 
 
 class OnCluster:

@@ -11,7 +11,7 @@ from bayesprior.convex.least_squares import UNSETTLED, robust
 from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.smoothing import Quadratic, reweighted
 from bayesprior.errors import InputError
-from bayesprior.graphs import Array, numpy_function
+from bayesprior.graphs import Array, numpy_function, one_thread
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.families import Poisson
 from bayesprior.tasks import Spikes
@@ -51,9 +51,10 @@ def decode(
         target = (problem.response - mean) / sd + rows @ mass
         return Quadratic(rows, target, roughness, problem.counted)
 
-    mass, smoothness, settled = reweighted(
-        lambda mass: robust(unweighted(mass), mass, problem), problem.flat, smoothness
-    )
+    with one_thread():
+        mass, smoothness, settled = reweighted(
+            lambda mass: robust(unweighted(mass), mass, problem), problem.flat, smoothness
+        )
     last = unweighted(mass)
     residual = last.target - last.rows @ mass
     spread = float(np.sqrt(np.mean(residual**2))) + 1e-300

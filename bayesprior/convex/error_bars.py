@@ -9,14 +9,13 @@ import pytensor.tensor as pt
 import xarray as xr
 from scipy.linalg import null_space, solve_triangular
 from scipy.special import softmax
-from threadpoolctl import threadpool_limits
 
 from bayesprior.convex.estimate import Estimate
 from bayesprior.convex.least_squares import Equations
 from bayesprior.convex.problem import Problem
 from bayesprior.convex.smoothing import Quadratic
 from bayesprior.errors import FitWarning, InputError
-from bayesprior.graphs import Array, Tensor, data, over_draws
+from bayesprior.graphs import Array, Tensor, data, one_thread, over_draws
 from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.native import compile_density
 from bayesprior.inference.nuts import Run, run_nutpie
@@ -117,7 +116,7 @@ class _Posterior:
                 -0.01, 0.01, (4, spread.shape[1])
             )
             run = Run(max(1000 * settled, 300), 300, 4, 0.9, seed + attempt, None, False, starts, 8)
-            with threadpool_limits(1):
+            with one_thread():
                 points = run_nutpie(density.with_leading([centre, spread, WALL * sd]), run)[0]
             draws = centre + points @ spread.T
             named = xr.Dataset({"mass": (("chain", "draw", "theta"), draws)})

@@ -12,7 +12,7 @@ from bayesprior.convex.estimate import Estimate
 from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.smoothing import Quadratic, reweighted
 from bayesprior.errors import InputError
-from bayesprior.graphs import Array
+from bayesprior.graphs import Array, one_thread
 from bayesprior.losses import Absolute, Squared, estimator
 from bayesprior.noise.families import Gaussian
 
@@ -45,7 +45,8 @@ def least_squares(
         quadratic, settled = equations.unweighted(problem.flat), True
         mass = quadratic.solve(smoothness)
     else:
-        mass, smoothness, settled = reweighted(equations.weighted, problem.flat, smoothness)
+        with one_thread():
+            mass, smoothness, settled = reweighted(equations.weighted, problem.flat, smoothness)
         quadratic = equations.unweighted(mass)
     cost = quadratic.cost(mass, smoothness)
     sigma = np.sqrt(cost / len(problem.answered)) + 1e-300

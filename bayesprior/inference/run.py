@@ -8,9 +8,8 @@ from typing import Annotated, Literal
 import numpy as np
 import xarray as xr
 from pydantic import Field, NonNegativeInt, PositiveInt
-from threadpoolctl import threadpool_limits
 
-from bayesprior.graphs import Array
+from bayesprior.graphs import Array, one_thread
 from bayesprior.inference.chains import Chains
 from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws
@@ -73,8 +72,7 @@ def sample(
     options = replace(options, seed=seed)
     laplace = options.method == "laplace"
     nuts = {"nutpie": sample_nutpie, "pymc": sample_pymc}[options.sampler]
-    # The matrices are small, and BLAS's threads would only fight the chains for cores.
-    with threadpool_limits(1), reused_memory():
+    with one_thread(), reused_memory():
         whitening = Whitening(built)
         mode = find_mode(whitening)
         run = _first_run(options, seed, mode.point, progress)

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import xarray as xr
-from threadpoolctl import ThreadpoolController
 
 from bayesprior.archive import Archive, reading
 from bayesprior.errors import InputError
 from bayesprior.files import PathLike
+from bayesprior.graphs import one_thread
 from bayesprior.model.spec import ModelSpec
 from bayesprior.model.user_code import required, restore
 from bayesprior.parts import to_record
@@ -59,7 +59,7 @@ class AdaptiveDesign:
         self._online = Online(model, self.candidates, TARGETS[target])
         self._scale = model.noise.scale(model.task, self._online.design.axis)
         self._shown, self._responses = np.zeros(0, dtype=int), np.zeros(0)
-        self._threads, self._offered = ThreadpoolController(), -1
+        self._offered = -1
         self._refit()
 
     def next(self) -> dict[str, Any]:
@@ -143,11 +143,11 @@ class AdaptiveDesign:
 
     def _refit(self) -> None:
         answered = ~np.isnan(self._responses)
-        with self._threads.limit(limits=1):
+        with one_thread():
             self._mode = self._online.fit(self._shown[answered], self._responses[answered])
 
     def _linearised(self, worlds: int = 0, seed: int = 0) -> list[Linearised]:
-        with self._threads.limit(limits=1):
+        with one_thread():
             found = self._online.linearised(self._mode, worlds, seed)
         if worlds:
             return found
