@@ -47,13 +47,6 @@ class Gaussian(Family):
 
 
 @part
-class Poisson(Gaussian):
-    """For counts. `CountResponses` has their exact distribution; this is its shape when large."""
-
-    kind = "poisson"
-
-
-@part
 class Laplace(Family):
     kind = "laplace"
 
@@ -81,3 +74,10 @@ class Logistic(Family):
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.logistic(scale=1 / self._RATE, size=shape)
+
+
+@part
+class Poisson(Gaussian):
+    """For counts. `CountResponses` has their exact distribution; this is its shape when large."""
+
+    kind = "poisson"

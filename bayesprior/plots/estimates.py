@@ -33,7 +33,7 @@ def estimate(found: Estimate, *, ax: Axes | None = None, reference: Any = None) 
         truth = as_fixed(reference).mass(window) / window.widths
         ax.plot(window.theta, truth, "--", color="black", lw=1.2, label="reference")
     theta_axis(ax, found)
-    ax.set(ylabel="prior density", ylim=(0, min(ax.get_ylim()[1], 12 * prior.max())))
+    ax.set(ylabel="prior density", ylim=(0, min(ax.get_ylim()[1], 3 * prior.max())))
     legend(ax)
     return ax
 

@@ -19,14 +19,22 @@ _MEANINGS = {
 
 def calibration(result: Calibration, kind: Literal["ecdf", "rank"] = "ecdf", **options: Any) -> Any:
     """ArviZ's panels of each quantity's ranks: their ECDF less a uniform's, or their histogram."""
-    settings = {"col_wrap": 4, "backend": "matplotlib"} | options
+    layout = {"layout": "constrained", "sharey": False}
+    settings = {"col_wrap": 4, "figure_kwargs": layout, **options, "backend": "matplotlib"}
     if kind == "ecdf":
-        return az.plot_ecdf_pit(result.trace, **settings)
-    hidden = dict.fromkeys(("credible_interval", "point_estimate", "point_estimate_text"), False)
-    bins = {"dist": {"bins": 10, "range": (0, 1)}}
-    return az.plot_dist(
-        result.trace, group="prior_sbc", kind="hist", stats=bins, visuals=hidden, **settings
-    )
+        panels = az.plot_ecdf_pit(result.trace, **settings)
+    else:
+        hidden = dict.fromkeys(
+            ("credible_interval", "point_estimate", "point_estimate_text"), False
+        )
+        settings |= {"stats": {"dist": {"bins": 10, "range": (0, 1)}}, "visuals": hidden}
+        panels = az.plot_dist(result.trace, group="prior_sbc", kind="hist", **settings)
+    for ax in panels.viz["figure"].item().axes:  # ArviZ crops large departures and bars' feet
+        if ax.has_data():
+            low, high = ax.dataLim.intervaly * 1.05
+            shown = ax.get_ylim()
+            ax.set_ylim(min(low, shown[0], 0), max(high, shown[1]))
+    return panels
 
 
 def recovery(result: Recovery, measure: str = "error", *, ax: Axes | None = None) -> Axes:

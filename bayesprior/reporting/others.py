@@ -57,6 +57,7 @@ def estimate_page(found: Estimate, reference: Any) -> Page:
 def recovery_page(found: Recovery) -> Page:
     failed = f"{len(found.failures):,} simulated experiments failed."
     return Page(
+        title="What the experiment would recover",
         alerts=[
             ("problem", f"{failed} The first: {why}") for why in list(found.failures.values())[:1]
         ],

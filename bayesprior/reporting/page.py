@@ -30,6 +30,7 @@ _VECTOR: Any = {
 class Page:
     """Each of `alerts` and `diagnostics` has a standing: "ok", "problem" or "note"."""
 
+    title: str = "What the responses say"
     alerts: Sequence[tuple[str, str]] = ()
     findings: Sequence[str] = ()
     aside: str = ""

@@ -46,7 +46,7 @@ def test_bad_trials(coin, trials, spoil, message):
     [
         (lambda: bp.observers.Bayesian(prior="dirichlett"), "Did you mean 'dirichlet'"),
         (lambda: bp.observers.Bayesian(prior=3), "not a prior"),
-        (lambda: bp.Noise("cauchy"), "'gaussian', 'laplace', 'logistic'"),
+        (lambda: bp.Noise("cauchy"), "'gaussian', 'poisson', 'laplace', 'logistic'"),
         (lambda: bp.Noise(bounds=(1, 0)), "low to high"),
         (lambda: bp.Noise(lapse=2), "lapse=2"),
         (lambda: bp.Noise(bonds=(0, 1)), "Did you mean 'bounds'"),
