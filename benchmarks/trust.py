@@ -54,15 +54,18 @@ def refits():
     trials = reference.coin_trials(seed=101)
     COIN.fit(trials, draws=20, retries=0)
     yardstick("coin", trials, "--draws", 10)
-    plain, start = yardstick("coin", trials)["seconds"], time.perf_counter()
-    found = bp.calibrate(COIN, trials, 100)
-    seconds = time.perf_counter() - start
-    row = {
-        "seconds": seconds,
-        "in_yardsticks": seconds / plain,
-        "least_ess": found.sampling.ess.min(),
+    plain = yardstick("coin", trials)["seconds"]
+    studies = {
+        "the yardstick's subject": lambda: (
+            bp.recover(COIN, reference.bimodal, 150, designs=trials, runs=100, sigma=0.02).runs
+        ),
+        "draws from the hyperprior": lambda: bp.calibrate(COIN, trials, 100).sampling,
     }
-    show("100 refits of 150 trials", [row | {"converged": found.sampling.converged.sum()}])
+    for name, study in studies.items():
+        start = time.perf_counter()
+        fits, seconds = study(), time.perf_counter() - start
+        row = {"seconds": seconds, "in_yardsticks": seconds / plain, "least_ess": fits.ess.min()}
+        show(f"100 refits of {name}", [row | {"converged": fits.converged.sum()}])
 
     many = pd.DataFrame([(n, k) for n in range(1, 45) for k in range(n + 1)], columns=["n", "k"])
     design, times = bp.AdaptiveDesign(COIN, many.head(1000)), []

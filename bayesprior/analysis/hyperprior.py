@@ -32,8 +32,12 @@ def contraction(fit: Result, **where: Any) -> xr.DataArray:
             xr.DataArray(draws[None], dims=(*SAMPLE_DIMS, "theta"))
         )
     before, after = fit.cache["hyperprior", of_population], interval(prior)
-    width = before["upper"] - before["lower"]
-    left = (after["upper"] - after["lower"]) / width.where(width > 1e-12 * before["mean"])
+    # In logs, or a tall peak would seem unknown just for being tall.
+    wide, narrow = (
+        xr.apply_ufunc(np.log, (b["upper"] + 1e-300) / (b["lower"] + 1e-300))
+        for b in (before, after)
+    )
+    left = narrow / wide.where(wide > 1e-6)
     return (1 - left).clip(0, 1).rename("contraction")
 
 

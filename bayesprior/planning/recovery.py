@@ -184,7 +184,8 @@ def _run(experiment: _Experiment, options: Options, run: int, cores: int) -> Arc
         }
         lead = ranking.compare({"the truth": fit, **others}).clearly_ahead_of("the truth")
         row |= {"power": bool(lead.all()), **{f"beats_{name}": bool(lead[name]) for name in others}}
-    return as_result(row | {"converged": fit.sampling.convergence.ok})
+    found = fit.sampling.convergence
+    return as_result(row | {"converged": found.ok, "ess": found.ess})
 
 
 def _varied(prior: Fixed, design: Design, rng: np.random.Generator) -> dict[Any, Any]:

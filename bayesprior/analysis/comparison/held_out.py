@@ -62,6 +62,7 @@ def held_out(
         poor = np.flatnonzero(scores[name]["unreliable"])
         if not _integrates_subjects(fit, by):  # which no refit can do better
             options = replace(fit.sampling.options, progress=False, retries=0, method="nuts")
+            options = replace(options, chains=min(options.chains, 2))  # a mean needs few draws
             given = fit.model, (fit.design, fit.trials, _responses(fit)), options, units
             jobs |= {
                 (name, fold): partial(_refit, *given, poor[fold::FOLDS])

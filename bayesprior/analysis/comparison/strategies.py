@@ -27,7 +27,7 @@ HEURISTICS = (
     "switching",
 )
 # Ranking needs fewer draws than a band does, and a rival that misfits badly may never converge.
-OPTIONS: dict[str, Any] = {"draws": 500, "tune": 300, "retries": 1}
+OPTIONS: dict[str, Any] = {"draws": 400, "tune": 200, "retries": 1}
 
 type Strategies = Mapping[str, Any] | Sequence[str] | None
 
