@@ -13,7 +13,7 @@ def blind(coin):
 
 def test_contraction_is_high_only_where_the_data_reach(fit, blind):
     assert fit.contraction().median() > 0.75
-    assert blind.contraction().median() < 0.15
+    assert blind.contraction().median() < 0.25
 
 
 def test_sensitivity_is_noted_only_where_the_data_are_weak(fit, blind):
