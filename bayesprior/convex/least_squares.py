@@ -86,7 +86,8 @@ class Equations:
             return Quadratic(rows, np.zeros(len(rows)), self._roughness, problem.counted)
         mass = mass + 1e-5 * problem.flat  # so that every trial has a belief
         estimate, step = self._estimates(mass), 1.5 * problem.axis.widths.mean()
-        likelihood, belief = np.exp(log_likelihood), np.exp(log_likelihood) * mass
+        likelihood = np.exp(log_likelihood)
+        belief = likelihood * mass
         spring = (self._pull(estimate - step) - self._pull(estimate + step)) / (2 * step)
         # A median between two humps is held by almost nothing, which would make its row huge.
         stiffness = np.maximum((belief * spring).sum(1), belief.max(1) * spring.sum(1) / 20)

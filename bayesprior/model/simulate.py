@@ -75,24 +75,14 @@ def draw_prior(unknown: Unknown, design: Design, of_population: bool, draws: int
 
 def with_responses(
     spec: ModelSpec,
-    design: pd.DataFrame,
-    given: Mapping[str, Any],
-    truth: xr.Dataset | None,
-    seed: Any,
-) -> pd.DataFrame:
-    design = spec.select(design)
-    design = design.drop(columns=matching(design, spec.response))
-    return design.assign(**{spec.response: _responses(spec, design, given, truth, seed)})
-
-
-def _responses(
-    spec: ModelSpec,
     trials: pd.DataFrame,
     given: Mapping[str, Any],
     truth: xr.Dataset | None,
     seed: Any,
-) -> Array:
+) -> pd.DataFrame:
     """Responses under the `given` parameters. The rest come from `truth`, or the hyperprior."""
+    trials = spec.select(trials)
+    trials = trials.drop(columns=matching(trials, spec.response))
     design, rng = spec.design(trials), np.random.default_rng(seed)
     slots = spec.forward(design, trials)[1].slots
     for name in given.keys() - slots.keys():
@@ -113,7 +103,7 @@ def _responses(
     rows = np.arange(len(trials))
     chunks = blocks(len(rows), 20 * TRIALS_AT_ONCE)
     drawn = np.concatenate([forward.draw_responses(rows[chunk], rng)[0] for chunk in chunks])
-    return spec.as_written(drawn, design.axis)
+    return trials.assign(**{spec.response: spec.as_written(drawn, design.axis)})
 
 
 def _check_resolved(spec: ModelSpec, design: Design, given: Mapping[str, Array]) -> None:
