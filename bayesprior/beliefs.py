@@ -12,7 +12,7 @@ from bayesprior.grid import Axis
 from bayesprior.scope import Slot
 
 # A matrix product does about this many multiplications in the time that indexed ones do one.
-MATMUL_ADVANTAGE = 3
+MATMUL_ADVANTAGE = 8
 
 
 class Beliefs(ABC):
@@ -23,9 +23,6 @@ class Beliefs(ABC):
     @abstractmethod
     def mass(self) -> Tensor:
         """Prior mass times likelihood: rows × cells."""
-
-    def log_mass(self) -> Tensor:
-        return pt.log(self.mass() + 1e-300)
 
     def totals(self, functions: Array) -> list[Tensor]:
         """Σ mass · f over the cells, for each row f of `functions`."""
@@ -42,24 +39,15 @@ class DenseBeliefs(Beliefs):
     prior: Tensor
 
     def mass(self) -> Tensor:
-        return self._as_rows(self._mass())
-
-    def log_mass(self) -> Tensor:
-        return self._as_rows(self._log_mass())
+        return self._mass().reshape((-1, data(self.axis.cells)))
 
     def totals(self, functions: Array) -> list[Tensor]:
         mass = self._mass()  # the sums fuse with it, so it is never stored
         return [(mass * data(function)).sum(axis=-1).ravel() for function in functions]
 
-    def _log_mass(self) -> Tensor:
-        return self.log_likelihood + pt.log(self.prior + 1e-300)
-
     def _mass(self) -> Tensor:
         # The floor gives an estimate even to a measurement that a fixed prior rules out.
-        return pt.exp(self._log_mass()) + 1e-250
-
-    def _as_rows(self, table: Tensor) -> Tensor:
-        return table.reshape((-1, data(self.axis.cells)))
+        return pt.exp(self.log_likelihood + pt.log(self.prior + 1e-300)) + 1e-250
 
 
 @dataclass(frozen=True)
@@ -74,12 +62,6 @@ class RecordedBeliefs(Beliefs):
 
     def mass(self) -> Tensor:
         return data(np.exp(self.log_likelihood)[self.stimulus]) * self.prior.at(self.trial)
-
-    def log_mass(self) -> Tensor:
-        log_prior = pt.log(self.prior.values + 1e-300)
-        if self.prior.factors:
-            log_prior = log_prior[data(self.prior.index[self.trial])]
-        return data(self.log_likelihood[self.stimulus]) + log_prior
 
     def totals(self, functions: Array) -> list[Tensor]:
         weighted = np.exp(self.log_likelihood) * functions[:, None, :]

@@ -18,6 +18,7 @@ type Tensor = Any
 type Array = NDArray[Any]
 
 NUMPY_MODE = Mode(linker="py", optimizer=None)
+_MERGING_MODE = Mode(linker="py", optimizer="merge")  # work that outputs share is done once
 BLOCK_VALUES = 4_000_000  # the size of the largest temporary array, when working through draws
 TRIALS_AT_ONCE = 500
 
@@ -31,10 +32,10 @@ def data(values: ArrayLike) -> Tensor:
 KINK_ROUNDING = data(0.0)
 
 
-def numpy_function(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., Any]:
-    function = pytensor.function(
-        list(inputs), list(outputs), mode=NUMPY_MODE, on_unused_input="ignore"
-    )
+def numpy_function(
+    inputs: Sequence[Tensor], outputs: Sequence[Tensor], mode: Any = NUMPY_MODE
+) -> Callable[..., Any]:
+    function = pytensor.function(list(inputs), list(outputs), mode=mode, on_unused_input="ignore")
     return np.errstate(all="ignore")(function)  # a switch computes the branch it discards too
 
 
@@ -48,7 +49,7 @@ def over_draws(
     """A function of many values of each input, stacked on a new first axis."""
     stacked = [pt.tensor(shape=(None, *each.type.shape), dtype=each.dtype) for each in inputs]
     graphs = vectorize_graph(list(outputs.values()), dict(zip(inputs, stacked, strict=True)))
-    function = numpy_function(stacked, graphs)
+    function = numpy_function(stacked, graphs, _MERGING_MODE)
 
     def run(*values: Array) -> dict[str, Array]:
         results = {}

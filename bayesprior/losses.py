@@ -101,8 +101,9 @@ class ZeroOne(Loss):
         return 1 - hit * axis.widths.min() / axis.widths
 
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
-        cost = data(np.log(beliefs.axis.widths)) - beliefs.log_mass()
-        return _soft_minima(beliefs.axis, cost)
+        density = beliefs.mass() * data(1 / beliefs.axis.widths)
+        share = density * disconnected_grad(1 / density.sum(axis=1, keepdims=True))
+        return _soft_minima(beliefs.axis, (share + 1e-8) ** round(1 / (2 * TEMPERATURE)))
 
 
 @part
@@ -177,37 +178,39 @@ def _minimise(axis: Axis, expected: Tensor) -> Estimates:
     depth = expected @ data(in_window) - risk
     # The smaller of the two softens any loss by a similar fraction of the belief's own width.
     unit = 2 * risk * depth / (risk + depth) + 1e-9 * depth
-    return _soft_minima(axis, expected / unit[:, None])
+    cost = (expected - disconnected_grad(risk)[:, None]) * (1 / unit)[:, None]
+    return _soft_minima(axis, pt.exp(pt.maximum(-cost / (2 * TEMPERATURE), -150)))
 
 
-def _soft_minima(axis: Axis, cost: Tensor) -> Estimates:
+def _soft_minima(axis: Axis, warm: Tensor) -> Estimates:
     """The minimum of each row's cost in each of a few overlapping regions, with its weight.
 
     The lowest point alone would jump as two minima trade places, and NUTS cannot cross a jump.
     Regions that hold parts of one basin pool what they hold. A softened minimum is off by an amount
     proportional to the temperature, so it is extrapolated from two temperatures to zero.
+
+    Each row of `warm` is in proportion to exp(-cost / (2 · TEMPERATURE)).
     """
     centres, region = axis.regions(REGIONS)
     offset = axis.position[:, None] - centres
     offset -= np.round(offset) * axis.is_circle
-    sums = data(np.hstack([region, region * offset]))
-    lowest = disconnected_grad(cost).min(axis=1, keepdims=True)
-    warm = pt.exp(pt.maximum((lowest - cost) / (2 * TEMPERATURE), -150))
-    cold, warm = warm**2 @ sums, warm @ sums
-    weight = cold[:, :REGIONS]
-    place = centres + cold[:, REGIONS:] / weight
-    apart = place[:, :, None] - place[:, None, :]
+    # From here the rows are the last axis, which is long enough for vector instructions.
+    sums, centres = data(np.hstack([region, region * offset]).T), centres[:, None]
+    cold, warm = sums @ (warm**2).T, sums @ warm.T
+    weight = cold[:REGIONS]
+    place = centres + cold[REGIONS:] / weight
+    apart = place[:, None] - place
     turns = pt.floor(disconnected_grad(apart) + 0.5) if axis.is_circle else 0
     near = pt.exp(-(((apart - turns) / MERGE_DISTANCE) ** 4))
 
     def pooled(sums: Tensor) -> Tensor:
-        total = sums[:, None, :REGIONS]
-        moment = sums[:, None, REGIONS:] + total * (centres + turns)
-        return (near * moment).sum(axis=-1) / (near * total).sum(axis=-1)
+        total = sums[:REGIONS]
+        moment = sums[REGIONS:] + total * (centres + turns)
+        return (near * moment).sum(axis=1) / (near * total).sum(axis=1)
 
     position = 2 * pooled(cold) - pooled(warm)
-    values, weights = axis.theta_at(position, data), weight / weight.sum(axis=1, keepdims=True)
-    return Estimates(*(pt.specify_shape(each, (None, REGIONS)) for each in (values, weights)))
+    values, weights = axis.theta_at(position, data), weight / weight.sum(axis=0)
+    return Estimates(*(pt.specify_shape(each.T, (None, REGIONS)) for each in (values, weights)))
 
 
 def _pick(table: Tensor, cell: Tensor) -> Tensor:

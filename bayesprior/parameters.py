@@ -34,6 +34,7 @@ class Unknown(ABC):
 
     name: str
     size: int | None = None  # the number of coefficients, where there is more than one
+    own_size: int | None = None  # where subjects differ only in so many leading coefficients
     by: str | None = None  # a column with one value for each of its levels
     varies_over: tuple[str, ...] = (SUBJECT, CONDITION)
     spread_log_sd: float | None = None  # narrows the hyperprior on the spread of its effects

@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import pkgutil
 from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import pydantic
@@ -64,12 +66,21 @@ class Choice:
             return cls.wrap(value)
         settings = {"kind": value} if isinstance(value, str) else dict(value)
         kind = settings.pop("kind", None)
-        kinds = {each.kind: each for each in _descendants(cls) if each.kind and _built_in(each)}
+        kinds = cls.kinds()
         if kind not in kinds:
             raise InputError(
                 f"There is no {cls.__name__.lower()} of kind {kind!r}. {suggest(kind, kinds)}"
             )
         return kinds[kind](**settings)
+
+    @classmethod
+    def kinds(cls) -> dict[str, Any]:
+        """The built-in ones by name. A new file beside this class's is found with no listing."""
+        package = cls.__module__.rpartition(".")[0]
+        if "." in package:
+            for module in pkgutil.iter_modules(import_module(package).__path__, f"{package}."):
+                import_module(module.name)
+        return {each.kind: each for each in _descendants(cls) if each.kind and _built_in(each)}
 
     @classmethod
     def wrap(cls, value: Any) -> Any:

@@ -1,7 +1,5 @@
 """Pooling, error rates and scale in group studies: python -m benchmarks.groups [part ...]"""
 
-import tempfile
-import time
 from itertools import product
 
 import numpy as np
@@ -9,7 +7,8 @@ import pandas as pd
 from scipy import stats
 
 import bayesprior as bp
-from benchmarks.measure import peak_gb, run_parts, show
+from benchmarks.features import afterwards
+from benchmarks.measure import peak_gb, run_parts, show, timed_fit
 from tests import reference
 from tests.reference import coin_group, total_variation, varied_prior
 
@@ -135,29 +134,8 @@ def scale():
     for subjects in (30, 300):
         rng = np.random.default_rng(subjects)
         trials = coin_group({s: varied_prior(rng) for s in range(subjects)}, 240, rng)
-        row, start = {"subjects": subjects}, time.perf_counter()
-        fit = GROUP.fit(trials, seed=1)
-        row["fit"] = time.perf_counter() - start
-        with tempfile.TemporaryDirectory() as folder:
-            steps = {
-                "outliers": (bp.Fit.outliers,),
-                "loo": (bp.Fit.loo,),
-                "save": (bp.Fit.save, f"{folder}/fit.nc"),
-                "report": (bp.report, f"{folder}/report.html"),
-            }
-            for name, (step, *arguments) in steps.items():
-                start = time.perf_counter()
-                step(fit, *arguments)
-                row[name] = time.perf_counter() - start
-        rows.append(
-            row
-            | {
-                "peak_gb": peak_gb(),
-                "attempts": fit.sampling.attempts,
-                "sampling": fit.sampling.convergence.figures,
-            }
-        )
-        del fit
+        row = timed_fit(GROUP, trials, then=afterwards)
+        rows.append({"subjects": subjects, **row, "peak_gb": peak_gb()})
     show("Seconds for subjects of 240 trials", rows)
 
 

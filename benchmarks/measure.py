@@ -29,10 +29,16 @@ def peak_gb():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
 
 
-def timed_fit(model, trials, seed=1, then=None):
+def seconds_of(call, *arguments):
+    start = time.perf_counter()
+    call(*arguments)
+    return time.perf_counter() - start
+
+
+def timed_fit(model, trials, seed=1, then=None, **options):
     """The yardstick's own measure: the smallest bulk ESS over the prior's points and the noise."""
     start = time.perf_counter()
-    fit = model.fit(trials, seed=seed, progress=False)
+    fit = model.fit(trials, seed=seed, progress=False, **options)
     seconds, memory = time.perf_counter() - start, peak_gb()
     watched = [
         fit.posterior[name] for name in ("prior", "sigma", "sensory_sigma") if name in fit.posterior
@@ -42,18 +48,16 @@ def timed_fit(model, trials, seed=1, then=None):
     watched = [each for each in watched if float(each.std("draw").max()) > 1e-12]
     ess = min(float(az.ess(each).min()) for each in watched)
     stats = fit.trace.sample_stats
-    if then:
-        then(fit)
     return {
         "seconds": round(seconds, 2),
         "ess": round(ess),
         "ess_per_second": round(ess / seconds, 2),
         "r_hat": round(max(float(az.rhat(each).max()) for each in watched), 3),
-        "divergences": int(stats["divergences"].sum()),
-        "steps_per_draw": round(float(stats["n_steps"].mean())),
+        "divergences": fit.sampling.convergence.divergences,
+        "steps_per_draw": round(float(stats["n_steps"].mean())) if "n_steps" in stats else 0,
         "attempts": fit.sampling.attempts,
         "peak_gb": round(memory, 2),
-    }
+    } | (then(fit) if then else {})
 
 
 def in_new_process(model, *tables, seed=1, env=None):

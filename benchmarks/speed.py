@@ -55,30 +55,6 @@ def cold():
         show("The very first fit, with empty caches", in_new_process(COIN, coin_trials(), env=env))
 
 
-def variants():
-    """Each part in place of the default, on data from that part, with compiling done."""
-    rows, skewed = [], reference.PRIORS["skewed"]
-    changes = [
-        {},
-        {"prior": "dirichlet"},
-        {"prior": "parametric"},
-        {"noise": "laplace"},
-        {"noise": "logistic"},
-    ]
-    for change in changes + [
-        {"loss": loss} for loss in ("absolute", "zero_one", reference.power_loss)
-    ]:
-        prior, loss, noise = (
-            {"prior": "gp", "loss": "squared", "noise": "gaussian"} | change
-        ).values()
-        model = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise)
-        trials = coin_trials(seed=SEEDS[0], prior=skewed, loss=loss, noise=noise)
-        model.fit(trials, draws=20, retries=0, progress=False)
-        name = next((getattr(each, "__name__", each) for each in change.values()), "default")
-        rows.append({"part": name, **timed_fit(model, trials)})
-    show("Priors, losses and noise", rows)
-
-
 def group():
     rng = np.random.default_rng(SEEDS[0])
     trials = reference.coin_group({s: reference.varied_prior(rng) for s in range(20)}, 150, rng)
@@ -99,6 +75,7 @@ def foucault(trials):
         table = fit.summary().filter(like="population_prior", axis=0).reset_index()
         show("Its population", table.assign(true=[truth.mean(), truth.std(), *truth.stats("sk")]))
         print(fit.check())
+        return {}
 
     slider = bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9)), subject="subject")
     show("Foucault's 96 subjects", [timed_fit(slider, trials, then=moments)])
@@ -125,4 +102,4 @@ def hidden():
 
 
 if __name__ == "__main__":
-    run_parts([coin, cold, variants, group, hidden])
+    run_parts([coin, cold, group, hidden])

@@ -38,7 +38,7 @@ def test_arviz_opens_the_file_alone(fit, saved):
 
 
 def test_large_per_trial_draws_are_left_out_and_come_back(study_fit, tmp_path, monkeypatch):
-    monkeypatch.setattr("bayesprior.fit.storage.MOST_STORED_VALUES", 10)
+    monkeypatch.setattr("bayesprior.fit.storage.MOST_STORED_VALUES", {"log_likelihood": 10})
     study_fit.save(tmp_path / "fit.nc")
     assert "log_likelihood" not in az.from_netcdf(tmp_path / "fit.nc")
     loaded = bp.load(tmp_path / "fit.nc")

@@ -19,7 +19,7 @@ from bayesprior.inference.convergence import MAX_PARETO_K, log_weights
 def loo(fit: Result) -> Any:
     """What `az.loo(fit.trace, pointwise=True)` gives, less the weights, in chunks of trials."""
     chunks = blocks(len(fit.answered), TRIALS_AT_ONCE)
-    scores = pd.concat(psis(fit, fit.draws_of("log_likelihood", chunk).T) for chunk in chunks)
+    scores = pd.concat(psis(fit, fit.log_likelihood(chunk).T) for chunk in chunks)
     by_trial = scores.set_axis(pd.Index(fit.answered, name="trial")).to_xarray()
     draws = fit.posterior.sizes["chain"] * fit.posterior.sizes["draw"]
     good_k = min(1 - 1 / np.log10(draws), MAX_PARETO_K)

@@ -4,6 +4,7 @@ import os
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,11 @@ class Executor:
         if isinstance(value, Executor):
             return value
         return cls(value) if value is None or isinstance(value, int) else cls(cluster=value)
+
+    def following(self, options: Mapping[str, Any]) -> "Executor":
+        """A batch's `cores` and `progress` are those of the whole, unless they are set here."""
+        progress = options.get("progress") if self.progress is None else self.progress
+        return replace(self, workers=self.workers or options.get("cores"), progress=progress)
 
     def run[K](self, jobs: Mapping[K, Job], what: str) -> tuple[dict[K, Archive], dict[K, str]]:
         """The results, and the reason for each job that has none. Both keep the jobs' order."""

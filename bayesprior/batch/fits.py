@@ -80,7 +80,7 @@ def fit_each[R: Result](
     alone.read_responses(trials, alone.design(trials))  # so that errors name the table's own rows
     groups = trials.groupby(table.labels(trials, by).to_numpy())
     cases = {label: (alone, own, settings) for label, own in groups}
-    fits = fit_all(kind, cases, Executor.parse(executor), "Fitting")
+    fits = fit_all(kind, cases, Executor.parse(executor).following(options), "Fitting")
     if poor := [str(name) for name, fit in fits.items() if not fit.sampling.convergence.ok]:
         warnings.warn(f"These have not converged: {', '.join(poor)}.", FitWarning, stacklevel=3)
     return fits

@@ -18,6 +18,7 @@ from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.spec import ModelSpec
 from bayesprior.model.user_code import required
 
+MOST_HELD_VALUES = 5_000_000  # of the log-likelihood, which several steps read
 PER_TRIAL_GROUPS = {
     "log_likelihood": "response",
     "posterior_predictive": "response",
@@ -91,6 +92,14 @@ class Result:
             return forward.draw_responses(rows, rng, draws)
         formula = "eta" if group == "scores" else group
         return forward.score(formula, rows, self.responses[trials], draws)
+
+    def log_likelihood(self, trials: slice) -> Array:
+        """Of some of the answered trials: draws × trials."""
+        if "log_likelihood" not in self.trace.children:
+            required(self.spec, self.record)
+        every = self.trace["log_likelihood"]["response"].variable
+        every = every.load() if every.size <= MOST_HELD_VALUES else every
+        return every[..., trials].to_numpy().reshape(every.shape[0] * every.shape[1], -1)
 
     def _lazy_group(self, group: str) -> xr.Dataset:
         coords = {

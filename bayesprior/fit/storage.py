@@ -12,14 +12,18 @@ from bayesprior.archive import Archive, reading
 from bayesprior.design import Design
 from bayesprior.errors import InputError
 from bayesprior.files import PathLike
-from bayesprior.fit.result import PER_TRIAL_GROUPS, Result
+from bayesprior.fit.result import MOST_HELD_VALUES, Result
 from bayesprior.inference.run import Sampling
 from bayesprior.model.spec import ModelSpec
 from bayesprior.model.user_code import restore
 from bayesprior.parts import user_code_in
 
-# Per-trial draws up to this size are written, for tools that open the file without bayesprior.
-MOST_STORED_VALUES = 5_000_000
+# Per-trial draws up to these sizes are written, for tools that open the file without bayesprior.
+MOST_STORED_VALUES = {
+    "log_likelihood": MOST_HELD_VALUES,
+    "posterior_predictive": 1e6,
+    "scores": 1e6,
+}
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ _HEADER = TypeAdapter(_Header)
 
 def to_archive(fit: Result) -> Archive:
     groups = {name: node.to_dataset() for name, node in fit.trace.children.items()}
-    for name in PER_TRIAL_GROUPS.keys() & groups.keys():
-        if groups[name].nbytes > 8 * MOST_STORED_VALUES:
+    for name in MOST_STORED_VALUES.keys() & groups.keys():
+        if groups[name].nbytes > 8 * MOST_STORED_VALUES[name]:
             del groups[name]
     fingerprint = fit.cache["fingerprint"] if fit.spec is None else _fingerprint(fit)
     return replace(pack(fit, fingerprint), groups=groups)

@@ -24,7 +24,7 @@ def compress(
     whole = Observations.of(response)
     if len(whole.rows) < FROM_TRIALS:
         return whole
-    group, values = _sharing_a_distribution(spec, design, trials, whole.rows), whole.values
+    (first, group), values = _sharing_a_distribution(spec, design, trials, whole.rows), whole.values
     scale = spec.noise.scale(spec.task, design.axis)
     by_group = pd.Series(values).groupby(group)
     width = (by_group.quantile(0.75) - by_group.quantile(0.25)).to_numpy()[group] / BINS_PER_IQR
@@ -41,8 +41,8 @@ def compress(
         group, exact, np.where(exact, values, np.floor(values / np.where(exact, 1, width)))
     )
 
-    cells = pd.DataFrame({"row": whole.rows, "value": values}).groupby(cell)
-    rows, count = cells["row"].first().to_numpy(), cells.size().to_numpy()
+    cells = pd.DataFrame({"group": group, "value": values}).groupby(cell)
+    which, count = cells["group"].first().to_numpy(), cells.size().to_numpy()
     low, high = cells["value"].min().to_numpy(), cells["value"].max().to_numpy()
     split = low < high
     mean, sd = (
@@ -51,7 +51,8 @@ def compress(
     )
     weights = np.where(split, count / 2, count)
     return Observations(
-        np.r_[rows, rows[split]],
+        whole.rows[first],
+        np.r_[which, which[split]],
         np.r_[mean - sd, (mean + sd)[split]],
         np.r_[weights, weights[split]],
     )
@@ -59,8 +60,8 @@ def compress(
 
 def _sharing_a_distribution(
     spec: ModelSpec, design: Design, trials: pd.DataFrame, rows: Array
-) -> Array:
-    """Number the trials by their response's distribution under arbitrary parameters.
+) -> tuple[Array, Array]:
+    """The `distinct` distributions of the trials' responses, under arbitrary parameters.
 
     Asking the graph itself keeps this right for any observer, including one that uses history.
     """
@@ -75,4 +76,4 @@ def _sharing_a_distribution(
     parameters = numpy_function(
         [slot.values for slot in slots], list(responses.parameters.values())
     )(*values)
-    return distinct(*(np.broadcast_to(each, (len(rows), each.shape[1])) for each in parameters))[1]
+    return distinct(*(np.broadcast_to(each, (len(rows), each.shape[1])) for each in parameters))

@@ -17,44 +17,55 @@ SINGLE_PRECISION_FROM = 20_000_000  # values in one variable
 
 
 def name_draws(
-    built: Built, whitening: Whitening, mode: Mode, points: Array, seed: int
+    built: Built, whitening: Whitening, mode: Mode, points: Array
 ) -> dict[str, xr.Dataset]:
-    """Groups `posterior`, `log_prior` and any of `padding`, `new_subject`, `subject_terms`."""
-    model, values = built.model, whitening.constrained()
-    given = dict(zip(whitening.curvature.arrays, map(data, mode.curvature.arrays), strict=True))
-
-    def evaluate(reported: Reported, values: dict[Tensor, Tensor], points: Array) -> xr.Dataset:
-        graphs = graph_replace([graph for _, graph in reported.values()], values, strict=False)
-        graphs = dict(zip(reported, graph_replace(graphs, given, strict=False), strict=True))
-        arrays = _in_blocks(whitening, graphs, points)
-        variables = {name: (("chain", "draw", *reported[name][0]), arrays[name]) for name in arrays}
-        draws = xr.Dataset(variables)
-        labels = {dim: list(model.coords.get(dim) or range(n)) for dim, n in draws.sizes.items()}
-        return draws.assign_coords(labels)
-
-    extras: Reported = {"hyperprior": ((), sum(built.latents.top_level, pt.zeros(())))}
-    if built.first_subject:
-        extras["log_ratio"] = ((SUBJECT,), whitening.own_log_density)
-    drawn = evaluate(built.reported | extras, values, points)
+    """The groups `posterior`, `log_prior` and, if the grid has any, `padding`."""
+    hyperprior: Reported = {"hyperprior": ((), sum(built.latents.top_level, pt.zeros(())))}
+    drawn = _evaluate(built, whitening, mode, built.reported | hyperprior, points)
     posterior = drawn[list(built.reported)]
-    padding = [name for name in posterior.data_vars if str(name).endswith(PADDING)]
     groups = {"posterior": posterior.drop_dims("theta" + PADDING, errors="ignore")}
     groups["log_prior"] = drawn[["hyperprior"]]
-    if padding:
+    if padding := [name for name in posterior.data_vars if str(name).endswith(PADDING)]:
         groups["padding"] = posterior[padding]
-    if built.first_subject:
-        # A subject's own variables are standard normal, so fresh ones make a new subject.
-        layout, fresh = whitening.layout, points.copy()
-        own = fresh[..., layout.hyper + layout.shared :]
-        by_subject = own.reshape(*points.shape[:2], layout.subjects, layout.own)
-        groups["subject_terms"] = (drawn["log_ratio"] - _normal_fit(by_subject)).to_dataset()
-        own[..., : layout.own] = np.random.default_rng([seed, 1]).normal(
-            size=own[..., : layout.own].shape
-        )
-        groups["new_subject"] = evaluate(
-            built.first_subject, values | whitening.unwhitened_own, fresh
-        )
     return groups
+
+
+def subject_draws(
+    built: Built, whitening: Whitening, mode: Mode, points: Array, seed: int
+) -> dict[str, xr.Dataset]:
+    """The groups `subject_terms` and `new_subject`, of a pooled fit."""
+    layout, fresh = whitening.layout, points.copy()
+    own = fresh[..., layout.hyper + layout.shared :]
+    ratio: Reported = {"log_ratio": ((SUBJECT,), whitening.own_log_density)}
+    terms = _evaluate(built, whitening, mode, ratio, points)
+    terms -= _normal_fit(own.reshape(*points.shape[:2], layout.subjects, layout.own))
+    # A subject's own variables are standard normal, so fresh ones make a new subject.
+    first = own[..., : layout.own]
+    first[:] = np.random.default_rng([seed, 1]).normal(size=first.shape)
+    new = _evaluate(built, whitening, mode, built.first_subject, fresh, whitening.unwhitened_own)
+    return {"subject_terms": terms, "new_subject": new}
+
+
+def _evaluate(
+    built: Built,
+    whitening: Whitening,
+    mode: Mode,
+    reported: Reported,
+    points: Array,
+    instead: dict[Tensor, Tensor] | None = None,
+) -> xr.Dataset:
+    values = whitening.constrained() | (instead or {})
+    given = dict(zip(whitening.curvature.arrays, map(data, mode.curvature.arrays), strict=True))
+    graphs = graph_replace([graph for _, graph in reported.values()], values, strict=False)
+    graphs = dict(zip(reported, graph_replace(graphs, given, strict=False), strict=True))
+    arrays = _in_blocks(whitening, graphs, points)
+    draws = xr.Dataset(
+        {name: (("chain", "draw", *reported[name][0]), arrays[name]) for name in arrays}
+    )
+    coords = built.model.coords
+    return draws.assign_coords(
+        {dim: list(coords.get(dim) or range(n)) for dim, n in draws.sizes.items()}
+    )
 
 
 def _normal_fit(own: Array) -> Array:

@@ -7,12 +7,13 @@ from scipy.optimize import minimize
 
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
+from bayesprior.inference.curvature import measure
 from bayesprior.inference.native import NativeDensity
 from bayesprior.inference.whitening import Curvature, Whitening
 
 ROUNDS = 6
 STEEP = 2.0  # a slope, per SD, that no peak has
-PROBES = 8  # of the curvature, in each chain
+PROBES = 16  # of the curvature, in each chain
 ROUNDING = 0.4  # of kinks in the noise, in its SDs
 
 
@@ -45,7 +46,7 @@ def find_mode(whitening: Whitening, compiled: NativeDensity | None = None) -> Mo
         start = point
         point = _climb(density.with_leading(curvature.arrays), point, hyper, 1.5 * min(attempt, 1))
         moved = np.abs(point - start).max()
-        curvature, point = whitening.measure(density, whitening.plain(point, curvature)[None])
+        curvature, point = measure(whitening, density, whitening.plain(point, curvature)[None])
         if attempt and moved < 0.1:
             break
     for _ in range(2):
@@ -53,7 +54,7 @@ def find_mode(whitening: Whitening, compiled: NativeDensity | None = None) -> Mo
             # The climb has caught on a spike, so the curvature is taken from around it.
             nearby = point + np.random.default_rng(0).normal(0, 0.1, (PROBES, len(point)))
             plain = np.apply_along_axis(whitening.plain, -1, nearby, curvature)
-            curvature, point = whitening.measure(density, plain)
+            curvature, point = measure(whitening, density, plain)
     return Mode(_given(density, curvature), curvature, point)
 
 
@@ -69,7 +70,7 @@ def recentre(whitening: Whitening, mode: Mode, points: Array) -> tuple[Mode, Arr
     late = points[:, np.linspace(0.6 * points.shape[1], points.shape[1] - 1, PROBES).astype(int)]
     plain = np.apply_along_axis(whitening.plain, -1, late, mode.curvature)
     rounded = _given(mode.density, mode.curvature, ROUNDING)
-    curvature, centre = whitening.measure(rounded, plain.reshape(-1, plain.shape[-1]))
+    curvature, centre = measure(whitening, rounded, plain.reshape(-1, plain.shape[-1]))
     ends = np.array([whitening.whitened(each, curvature) for each in plain[:, -1]])
     return Mode(mode.density.with_leading(curvature.arrays), curvature, centre), ends
 

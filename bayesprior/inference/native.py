@@ -144,7 +144,8 @@ def _compile(arguments: list[Tensor], log_density: Tensor, key: str) -> Any:
     @cache
     def differentiate() -> Any:
         rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
-        value = rewrite_graph(log_density, include=rewrites)
+        # Removing views this early would undo every `disconnected_grad`.
+        value = rewrite_graph(log_density, include=rewrites, exclude=["local_view_op"])
         outputs = [value, pt.grad(value, arguments[0])]
         mode = with_vector_loops(get_mode("NUMBA"))
         function = pytensor.function(arguments, outputs, mode=mode, on_unused_input="ignore")

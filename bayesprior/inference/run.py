@@ -12,7 +12,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from bayesprior.graphs import Array, one_thread
 from bayesprior.inference.chains import Chains
 from bayesprior.inference.convergence import MIN_ESS, Convergence
-from bayesprior.inference.draws import name_draws
+from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.laplace import sample_laplace
 from bayesprior.inference.memory import reused_memory
 from bayesprior.inference.mode import find_mode
@@ -23,7 +23,7 @@ from bayesprior.parts import part
 
 log = logging.getLogger("bayesprior")
 
-RETRIES = 3
+RETRIES, RETRIES_WHEN_NEAR, NEAR_R_HAT = 3, 5, 1.03
 MOST_WORK = 6e9  # gradients × rows, to stop retrying at. A limit in seconds would not repeat
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
 
@@ -37,8 +37,8 @@ class Options:
     draws, tune: kept and warm-up draws in each chain.
     target_accept: by default 0.95, or 0.9 for a model with over 200 variables.
     retries: how many times to try harder, with new coordinates, smaller steps or longer chains, if
-        NUTS has not converged. Longer chains are thinned back to `draws`. By default 3, or fewer
-        for a model so large that they would take hours.
+        NUTS has not converged. Longer chains are thinned back to `draws`. By default 3, or 5 while
+        it is nearly there, or fewer for a model so large that they would take hours.
     progress: show a progress bar. By default, only in a terminal or a notebook.
     """
 
@@ -78,28 +78,32 @@ def sample(
         run = _first_run(options, seed, mode.point, progress)
         chains = Chains.start(sample_laplace if laplace else nuts, whitening, mode, run)
         while True:
-            groups = name_draws(built, whitening, chains.mode, chains.points, seed)
+            groups = name_draws(built, whitening, chains.mode, chains.points)
             if laplace:
                 found = Convergence.of_laplace(chains.stats)
             else:
                 found = Convergence.of_nuts(groups["posterior"], chains.stats)
-            if found.ok or laplace or not _may_retry(options, chains, len(built.weights)):
+            if found.ok or laplace or not _may_retry(options, chains, found, len(built.weights)):
                 break
             groups.clear()  # a large group's draws should not be held twice
             log.info("Not converged yet (%s). Trying harder.", found.figures)
             chains = chains.retry(found)
+        if built.first_subject:
+            groups |= subject_draws(built, whitening, chains.mode, chains.points, seed)
     groups["sample_stats"] = chains.stats
     accept = chains.run.target_accept
     return groups, Sampling(options, found, chains.attempts, accept, chains.thinning)
 
 
-def _may_retry(options: Options, chains: Chains, rows: int) -> bool:
+def _may_retry(options: Options, chains: Chains, found: Convergence, rows: int) -> bool:
     # So few kept draws can never be enough, however long the chains that they are thinned from.
     if options.draws * options.chains <= MIN_ESS and chains.attempts > 1:
         return False
     if options.retries is not None:
         return chains.attempts <= options.retries
-    return chains.attempts <= RETRIES and rows * int(chains.stats["n_steps"].sum()) < MOST_WORK
+    is_near = (found.r_hat or 0) <= NEAR_R_HAT and not found.divergences
+    most = RETRIES_WHEN_NEAR if is_near else RETRIES
+    return chains.attempts <= most and rows * int(chains.stats["n_steps"].sum()) < MOST_WORK
 
 
 def _first_run(options: Options, seed: int, centre: Array, progress: bool) -> Run:

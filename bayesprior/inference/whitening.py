@@ -8,7 +8,7 @@ they leave free is sampled non-centred, and neither makes a funnel.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
 from typing import Any, NamedTuple
 
@@ -33,18 +33,21 @@ class Block(NamedTuple):
 
     def transform(self, z: Tensor, log_scale: Tensor, pull: Tensor) -> tuple[Tensor, ...]:
         """The coefficients in reference units, in the model's units, and the log Jacobian."""
-        shrink = pt.exp(self.log_scale - log_scale)
-        sd = 1 / pt.sqrt(self.information + shrink**2)
+        shrink, sd = self._scales(log_scale)
         mixed = (pull * sd + z) * sd
         scaled = self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
         return scaled, scaled * shrink, pt.log(sd * shrink).sum(axis=-1)
 
     def invert(self, values: Array, log_scale: Array, pull: Array) -> tuple[Array, Array]:
         """From coefficients in the model's units to those in reference units, and to z."""
-        shrink = np.exp(self.log_scale - log_scale)
-        sd = 1 / np.sqrt(self.information + shrink**2)
+        shrink, sd = self._scales(log_scale)
         mixed = np.linalg.solve(self.unmix, (values / shrink)[..., None])[..., 0]
         return values / shrink, mixed / sd - pull * sd
+
+    def _scales(self, log_scale: Any) -> tuple[Any, Any]:
+        """The model's unit in reference units, and D^-½. Of graphs or of arrays."""
+        shrink = np.exp(self.log_scale - log_scale)
+        return shrink, 1 / np.sqrt(self.information + shrink**2)
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,7 @@ class Whitening:
             graph_replace(built.log_posterior(log_likelihood), by_value) + log_jacobian
         )
         self._plain = numpy_function([self.point, *self.curvature.arrays], [pt.concatenate(plain)])
-        self._scales_at = numpy_function([self.point], self._log_scales)
+        self.log_scales_at = numpy_function([self.point], self._log_scales)
 
     def compile(self) -> NativeDensity:
         """Its leading inputs are a curvature's arrays, the rounding of kinks, then `inputs`."""
@@ -164,7 +167,7 @@ class Whitening:
 
     def flat(self, point: Array) -> Curvature:
         """The curvature that changes nothing, with this point's hyperparameters as reference."""
-        shared, own = self._scales_at(point)
+        shared, own = self.log_scales_at(point)
         layout = self.layout
 
         def block(log_scale: Array, *shape: int) -> Block:
@@ -180,43 +183,11 @@ class Whitening:
 
     def whitened(self, plain: Array, curvature: Curvature) -> Array:
         """The inverse of `plain`."""
-        (hyper, shared, own), scales = self.layout.split(plain), self._scales_at(plain)
+        (hyper, shared, own), scales = self.layout.split(plain), self.log_scales_at(plain)
         scaled, shared = curvature.shared.invert(shared, scales[0], curvature.shared.pull)
         own_pull = curvature.own.pull - (curvature.coupling @ scaled).reshape(own.shape)
         own = curvature.own.invert(own, scales[1], own_pull)[1]
         return np.concatenate([hyper, shared, own.ravel()])
-
-    def measure(self, density: NativeDensity, plain: Array) -> tuple[Curvature, Array]:
-        """The mean curvature at some plain points, and their centre in its coordinates."""
-        layout, reference = self.layout, plain.mean(axis=0)
-        flat = self.flat(reference)
-        density = density.with_leading(flat.arrays)
-        points = [self._rescaled(point, reference, flat) for point in plain]
-        probes = [_precision(density, point, layout) for point in points]
-        shared, own, across = (_trimmed_mean(np.array(each)) for each in zip(*probes, strict=True))
-        hyper, shared_at, own_at = layout.split(np.mean(points, axis=0))
-
-        own_root = _root(own)
-        own_diagonal = np.diagonal(own_root, axis1=-2, axis2=-1)[..., None]
-        reach = np.linalg.solve(own_root.swapaxes(-1, -2), across)
-        shared_root = _root(shared - np.einsum("sij,sik->jk", reach, reach, optimize=True))
-        coupling = reach * own_diagonal
-        own_block = _factored(flat.own, own_root, own_at)
-        own_block = own_block._replace(pull=own_block.pull + coupling @ shared_at)
-        curvature = replace(
-            flat,
-            shared=_factored(flat.shared, shared_root, shared_at),
-            own=own_block,
-            coupling=coupling.reshape(flat.coupling.shape),
-        )
-        return curvature, np.concatenate([hyper, np.zeros(layout.size - layout.hyper)])
-
-    def _rescaled(self, plain: Array, reference: Array, flat: Curvature) -> Array:
-        """The point with the reference's hyperparameters that gives the same likelihood."""
-        (_, shared, own), scales = self.layout.split(plain), self._scales_at(plain)
-        shared = shared * np.exp(scales[0] - flat.shared.log_scale)
-        own = own * np.exp(scales[1] - flat.own.log_scale)
-        return np.concatenate([reference[: self.layout.hyper], shared, own.ravel()])
 
     def _join_log_scales(self, group: list[Coefficients], lead: int) -> Tensor:
         pieces, by_subject = [], any(c.log_scale.ndim == len(c.shape) for c in group)
@@ -244,44 +215,3 @@ def _symbolic_curvature() -> Curvature:
     return Curvature(
         shared, Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3()), pt.matrix()
     )
-
-
-def _precision(density: NativeDensity, point: Array, layout: Layout) -> tuple[Array, Array, Array]:
-    """Blocks of minus the Hessian, from differences of gradients.
-
-    Subjects do not interact, so one step moves the same coefficient of all of them.
-    """
-    step, base = 1e-5, density(point)[1]
-
-    def response_to(moved: Any) -> tuple[Array, Array, Array]:
-        nudged = point.copy()
-        nudged[moved] += step
-        return layout.split((base - density(nudged)[1]) / step)
-
-    shared, own = np.zeros((layout.shared,) * 2), np.zeros((layout.subjects, *(layout.own,) * 2))
-    across = np.zeros((layout.subjects, layout.own, layout.shared))
-    for i in range(layout.shared):
-        _, shared[:, i], across[..., i] = response_to(layout.hyper + i)
-    for i in range(layout.own):
-        own[..., i] = response_to(slice(layout.hyper + layout.shared + i, None, layout.own))[2]
-    return shared, own, across
-
-
-def _trimmed_mean(blocks: Array) -> Array:
-    """Of the half that are nearest to their median, as a probe may have landed on a spike."""
-    distance = np.abs(blocks - np.median(blocks, axis=0)).sum(axis=tuple(range(1, blocks.ndim)))
-    return blocks[np.argsort(distance)[: (len(blocks) + 1) // 2]].mean(axis=0)
-
-
-def _root(precision: Array) -> Array:
-    """The upper Cholesky factor, once no direction is left wider than under the hyperprior."""
-    values, vectors = np.linalg.eigh((precision + precision.swapaxes(-1, -2)) / 2)
-    clipped = (vectors * np.clip(values, 1, 1e12)[..., None, :]) @ vectors.swapaxes(-1, -2)
-    return np.linalg.cholesky(clipped, upper=True)
-
-
-def _factored(flat: Block, root: Array, mode: Array) -> Block:
-    diagonal = np.diagonal(root, axis1=-2, axis2=-1)
-    pull = diagonal * (root @ mode[..., None])[..., 0]
-    unmix = np.linalg.inv(root / diagonal[..., None])
-    return Block(flat.log_scale, np.maximum(diagonal**2 - 1, 0), pull, unmix)

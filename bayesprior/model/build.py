@@ -45,23 +45,27 @@ class Built:
 
 @dataclass(frozen=True)
 class Observations:
-    """Responses, the rows of the table that they answer, and how many trials each stands for."""
+    """Responses, how many trials each stands for, and which of `rows` has its distribution."""
 
     rows: Array
+    which: Array
     values: Array
     weights: Array
 
     @classmethod
     def of(cls, response: Array) -> "Observations":
         rows = np.flatnonzero(~np.isnan(response))
-        return cls(rows, response[rows], np.ones(len(rows)))
+        return cls(rows, np.arange(len(rows)), response[rows], np.ones(len(rows)))
 
 
 def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Observations) -> Built:
-    rows = observed.rows
-    responses, scope = spec.forward(design, trials, rows)
+    responses, scope = spec.forward(design, trials, observed.rows)
     axis, latents = design.axis, PyMCLatents()
-    coords = {"trial": rows, "theta": axis.theta[axis.window], **design.coords}
+    coords = {
+        "trial": observed.rows[observed.which],
+        "theta": axis.theta[axis.window],
+        **design.coords,
+    }
     if axis.cells > axis.size:
         coords["theta" + PADDING] = np.delete(axis.theta, axis.window)
     values: dict[Tensor, Tensor] = {}
@@ -78,7 +82,7 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         for name, (dims, value) in reported.items():
             pm.Deterministic(name, value, dims=dims or None)
         parameters = graph_replace(list(responses.parameters.values()), values, strict=False)
-        responses = responses.given(*parameters)
+        responses = responses.given(*parameters).take(data(observed.which))
         _observe(responses, observed.values)
     dims = model.named_vars_to_dims
     reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
@@ -106,11 +110,14 @@ def _report(
 
 
 def _observe(responses: Responses, observed: Array) -> None:
+    # PyMC keeps these two functions for good, so they must not hold this fit's graph and data.
+    form = responses.given(*[None] * len(responses.parameters))
+
     def logp(value: Tensor, *parameters: Tensor) -> Tensor:
-        return responses.given(*parameters).log_likelihood(value)
+        return form.given(*parameters).log_likelihood(value)
 
     def random(*parameters: Array, rng: np.random.Generator, size: Any) -> Array:
-        return responses.given(*parameters).draw(rng)
+        return form.given(*parameters).draw(rng)
 
     pm.CustomDist(
         "response",

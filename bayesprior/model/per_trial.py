@@ -1,6 +1,6 @@
 """Running the forward model for many draws of its parameters."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from bayesprior.graphs import BLOCK_VALUES, Array, Tensor, blocks, data, over_dr
 from bayesprior.model.build import PADDING
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
-from bayesprior.scope import Slot
+from bayesprior.scope import Scope, Slot
 
 type Outputs = Callable[[Responses], Mapping[str, Tensor]]
 
@@ -72,7 +72,9 @@ class PerTrial:
         self, outputs: Outputs, rows: Array, draws: Array | None = None
     ) -> dict[str, Array]:
         """Each output for these trials, with a first axis for draws."""
-        return self._compute(outputs, rows, draws)[0]
+        responses, scope = self.spec.forward(self.design, self.trials, rows)
+        pieces = list(self._in_blocks(outputs(responses), scope, draws))
+        return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
     def score(
         self, formula: str, rows: Array, response: Array, draws: Array | None = None
@@ -85,18 +87,15 @@ class PerTrial:
     def draw_responses(
         self, rows: Array, rng: np.random.Generator, draws: Array | None = None
     ) -> Array:
-        parameters, responses = self._compute(lambda responses: responses.parameters, rows, draws)
-        return responses.given(*parameters.values()).draw(rng)
-
-    def _compute(
-        self, outputs: Outputs, rows: Array, draws: Array | None
-    ) -> tuple[dict[str, Array], Responses]:
-        draws = np.arange(self.parameters.count) if draws is None else draws
         responses, scope = self.spec.forward(self.design, self.trials, rows)
+        pieces = self._in_blocks(responses.parameters, scope, draws)
+        return np.concatenate([responses.given(*piece.values()).draw(rng) for piece in pieces])
+
+    def _in_blocks(
+        self, outputs: Mapping[str, Tensor], scope: Scope, draws: Array | None
+    ) -> Iterator[dict[str, Array]]:
+        draws = np.arange(self.parameters.count) if draws is None else draws
         slots = list(scope.slots.values())
-        function = over_draws([slot.values for slot in slots], outputs(responses))
-        pieces = [
-            function(*(self.parameters.for_slot(slot, self.design, draws[block]) for slot in slots))
-            for block in blocks(len(draws), BLOCK_VALUES // (len(rows) * self.design.axis.cells))
-        ]
-        return {name: np.concatenate([p[name] for p in pieces]) for name in pieces[0]}, responses
+        function = over_draws([slot.values for slot in slots], outputs)
+        for block in blocks(len(draws), BLOCK_VALUES // (len(scope.rows) * self.design.axis.cells)):
+            yield function(*(self.parameters.for_slot(s, self.design, draws[block]) for s in slots))

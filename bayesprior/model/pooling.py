@@ -108,13 +108,18 @@ class Pooled:
         log_sd = self.unknown.spread_log_sd or log_sd
         log_scale = log_scale + latents.log_scale(f"{name}_spread", median, log_sd)
         codings = {factor.dim: _coding(factor) for factor in group if factor.dim != SUBJECT}
+        size, own_size = self.unknown.size, self.unknown.own_size
         if group[0].dim == SUBJECT:
             latents = latents.over(SUBJECT)
+            if own_size:
+                size, log_scale = own_size, log_scale[..., : data(own_size)]
             if TIME in codings:  # subjects differ in how far they drift, not in its finer course
                 codings[TIME] = codings[TIME][:, :1]
         if codings:
             contrasts = int(np.prod([coding.shape[1] for coding in codings.values()]))
             pm.modelcontext(None).add_coord(f"{name}_contrast", range(contrasts))
             latents, log_scale = latents.over(f"{name}_contrast"), log_scale[..., None, :]
-        weights = latents.normal(name, log_scale, self.unknown.size)
+        weights = latents.normal(name, log_scale, size)
+        if own_size and group[0].dim == SUBJECT:
+            weights = weights @ data(np.eye(own_size, self.unknown.size))
         return _Term(weights, SUBJECT in latents.dims, codings)

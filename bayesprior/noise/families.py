@@ -21,6 +21,10 @@ class Family(Choice, ABC):
     @abstractmethod
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array: ...
 
+    def tail(self, distance: Tensor) -> Tensor:
+        """The chance of lying further than this from 0, on one side."""
+        return pt.exp(self.log_cdf(-distance))
+
     def slope(self, z: Array) -> Array:
         """Of the log density, in NumPy."""
         at = data(z)
@@ -41,6 +45,9 @@ class Gaussian(Family):
         near, far = pt.maximum(z, -25), pt.minimum(z, -25)  # erfc underflows not far beyond
         tail = self.log_density(far) - pt.log(-far - 1 / far)
         return pt.switch(z > -25, pt.log(pt.erfc(-near / np.sqrt(2)) / 2 + 1e-300), tail)
+
+    def tail(self, distance: Tensor) -> Tensor:
+        return pt.erfc(distance * np.sqrt(0.5)) / 2
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.normal(size=shape)
@@ -70,7 +77,8 @@ class Logistic(Family):
         return np.log(self._RATE) - self._RATE * z + 2 * self.log_cdf(z)
 
     def log_cdf(self, z: Tensor) -> Tensor:
-        return -pt.softplus(-self._RATE * z)
+        size = abs(self._RATE * z)  # softplus is evaluated in Python, one number at a time
+        return (self._RATE * z - size) / 2 - pt.log1p(pt.exp(-size))
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.logistic(scale=1 / self._RATE, size=shape)

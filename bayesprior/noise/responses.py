@@ -67,13 +67,18 @@ class Responses:
 
     def lapse_probability(self, response: Tensor) -> Tensor:
         """The chance that this response was a lapse."""
-        on_task = replace(self, lapses=False).log_likelihood(response)
-        return -pt.expm1(pt.log1p(-self.lapse[:, 0]) + on_task - self.log_likelihood(response))
+        start, end = self.scale.interval(response)
+        of_lapse = pt.switch(
+            end > start,
+            self.scale.lapse_mass(response),
+            self.scale.lapse_density(response),
+        )
+        return pt.exp(pt.log(self.lapse[:, 0] * of_lapse) - self.log_likelihood(response))
 
     def tails(self, response: Tensor) -> tuple[Tensor, Tensor]:
         """The chances, barring a lapse, of a response at most and at least as high as this."""
         z_start, z_end = self._z_interval(response)
-        return self._average_cdf(z_end), self._average_cdf(-z_start)
+        return self._chances(z_end)[0], self._chances(z_start)[1]
 
     def normal_score(self, response: Tensor, within: Tensor = 0.5) -> Tensor:
         """The response's place in its distribution, barring a lapse, as a standard normal value.
@@ -94,9 +99,9 @@ class Responses:
 
     def draw(self, rng: np.random.Generator) -> Array:
         """Random responses, once `given` NumPy arrays. They may have leading axes."""
-        centre, weight, sd = np.broadcast_arrays(self.centre, self.weight, self.sd)
+        centre, _, sd = np.broadcast_arrays(self.centre, self.weight, self.sd)
         shape = centre.shape[:-1]
-        passed = weight.cumsum(axis=-1)[..., :-1] < rng.random((*shape, 1))
+        passed = self.weight.cumsum(axis=-1)[..., :-1] < rng.random((*shape, 1))
         member = passed.sum(axis=-1, keepdims=True)
         centre, sd = (np.take_along_axis(each, member, axis=-1)[..., 0] for each in (centre, sd))
         on_task = self._on_task(rng, centre, sd)
@@ -105,7 +110,7 @@ class Responses:
 
     def _above_each_boundary(self, scale: CategoryScale) -> list[Tensor]:
         edges = scale.categories.boundaries
-        return [self._average_cdf((self.centre - data(edge)) / self.sd) for edge in edges]
+        return [self._chances((data(edge) - self.centre) / self.sd)[1] for edge in edges]
 
     def _on_task(self, rng: np.random.Generator, centre: Array, sd: Array) -> Array:
         return centre + sd * self.family.draw(rng, centre.shape)
@@ -114,14 +119,20 @@ class Responses:
         return self.scale.axis.wrap(response[:, None] - self.centre, data) / self.sd
 
     def _z_interval(self, response: Tensor) -> tuple[Tensor, Tensor]:
+        if not (self.scale.is_discrete or self.scale.is_censored):
+            return self._z(response), self._z(response)
         start, end = self.scale.interval(response)
         if self.scale.axis.is_circle:  # both ends go the same way round as the middle
             half = (end - start)[:, None] / 2 / self.sd
             return self._z(response) - half, self._z(response) + half
         return self._z(start), self._z(end)
 
-    def _average_cdf(self, z: Tensor) -> Tensor:
-        return (self.weight * pt.exp(self.family.log_cdf(z))).sum(axis=-1)
+    def _chances(self, z: Tensor) -> tuple[Tensor, Tensor]:
+        """Of lying below and above z. Each is summed from tails, which keep their precision."""
+        signed, passed = pt.sign(z) * self.family.tail(abs(z)), (pt.sign(z) + 1) / 2
+        return (self.weight * (passed - signed)).sum(axis=-1), (
+            self.weight * (1 - passed + signed)
+        ).sum(axis=-1)
 
     def _log_mass(self, response: Tensor) -> Tensor:
         z_start, z_end = self._z_interval(response)

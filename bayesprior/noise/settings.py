@@ -23,7 +23,7 @@ from bayesprior.tasks import Circular, Task
 # Hyperpriors as (median, SD on the link scale). Lengths are fractions of the grid's window.
 SIGMA = (0.05, 1.2)
 LAPSE_RATE = (0.01, 1.2)
-MOST_LAPSES = 0.06  # or a tiny σ could fit a few responses and call all the others lapses
+MOST_LAPSES = 0.08  # or a tiny σ could fit a few responses and call all the others lapses
 # Free to spread widely, subjects' rates split into none and most, and chains stick at either.
 LAPSE_SPREAD_LOG_SD = 0.2
 BIAS_SD = 0.1

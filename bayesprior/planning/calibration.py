@@ -12,6 +12,7 @@ from arviz_stats.base import array_stats
 from bayesprior.analysis.outliers import holm
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, main_prior, scalars
 from bayesprior.archive import Archive
+from bayesprior.batch.executor import Executor
 from bayesprior.batch.fits import batch_options
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
@@ -99,7 +100,7 @@ def calibrate(
         run: partial(_simulation, model, simulator, design, settings, run)
         for run in range(simulations)
     }
-    rows, failures = run_all(jobs, executor, "Calibrating")
+    rows, failures = run_all(jobs, Executor.parse(executor).following(options), "Calibrating")
     return Calibration(
         rows.drop(columns=["converged", "ess"]), rows[["converged", "ess"]], failures
     )

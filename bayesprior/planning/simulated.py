@@ -27,10 +27,10 @@ def as_result(row: Mapping[str, Any]) -> Archive:
 
 
 def run_all(
-    jobs: Mapping[Any, Job], executor: Any, what: str
+    jobs: Mapping[Any, Job], executor: Executor, what: str
 ) -> tuple[pd.DataFrame, dict[Any, str]]:
     """A row for each job that finished, under its key, and the failures."""
-    done, failures = Executor.parse(executor).run(jobs, what)
+    done, failures = executor.run(jobs, what)
     if not done:
         raise InputError(f"Every simulation failed. The first: {next(iter(failures.values()))}")
     if failures:

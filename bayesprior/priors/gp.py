@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pydantic import Field, PositiveFloat
 
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Array, Tensor, data, evaluate
 from bayesprior.grid import MARGIN, Axis
 from bayesprior.parameters import Latents
 from bayesprior.parts import part
@@ -15,6 +15,7 @@ from bayesprior.priors.base import GridPrior, Prior
 
 AMPLITUDE_SPREAD = 0.5
 LENGTHSCALE_SPREAD = 0.8
+LEAST_OWN_SD = 0.03  # of a wave in a subject's effect, against the longest. Finer ones are shared
 
 
 @part
@@ -54,7 +55,9 @@ class GP(Prior):
             length = 1 + 2 * MARGIN
             frequency = np.arange(1, self.size + 1) * np.pi / length
             basis = np.sqrt(2 / length) * np.cos(np.outer(frequency, axis.squeezed + MARGIN))
-        return _Process(self, frequency, basis, base, len(basis), name)
+        log_sd = evaluate(_spectrum(frequency, np.log(self.lengthscale)))[0]
+        own_size = int((log_sd - log_sd[0] >= np.log(LEAST_OWN_SD)).sum())
+        return _Process(self, frequency, basis, base, len(basis), name, own_size)
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class _Process(GridPrior):
     base: Array
     size: int
     name: str
+    own_size: int
     has_heavy_tails = True
 
     def population(self, latents: Latents) -> Tensor:
@@ -73,15 +77,18 @@ class _Process(GridPrior):
         # The floor keeps a misfitting model from chasing spikes that the basis cannot draw.
         half = settings.lengthscale / 2
         log_length = latents.log_scale(of + "lengthscale", half, LENGTHSCALE_SPREAD, floor=half)
-        return latents.normal(self.name, log_amplitude + self._spectrum(log_length), self.size)
+        return latents.normal(
+            self.name, log_amplitude + _spectrum(self.frequency, log_length), self.size
+        )
 
     def effect_log_scale(self) -> Tensor:
-        return self._spectrum(data(np.log(self.settings.lengthscale)))
+        return _spectrum(self.frequency, data(np.log(self.settings.lengthscale)))
 
     def value(self, coefficients: Tensor) -> Tensor:
         return data(self.base) * pt.exp(coefficients @ data(self.basis))
 
-    def _spectrum(self, log_length: Tensor) -> Tensor:
-        """Half the log of the Matérn 5/2 spectral density."""
-        roll_off = pt.log1p(pt.exp(2 * log_length) * data(self.frequency**2 / 5))
-        return (np.log(16 / 3 / np.sqrt(5)) + log_length - 3 * roll_off) / 2
+
+def _spectrum(frequency: Array, log_length: Tensor) -> Tensor:
+    """Half the log of the Matérn 5/2 spectral density."""
+    roll_off = pt.log1p(pt.exp(2 * log_length) * data(frequency**2 / 5))
+    return (np.log(16 / 3 / np.sqrt(5)) + log_length - 3 * roll_off) / 2

@@ -30,7 +30,7 @@ def test_the_log_hyperprior_is_that_of_the_top_level(fit):
         np.log(draws["amplitude"] / 2) / 0.5,
         np.log(draws["lengthscale"] / 0.125 - 1) / 0.8,
         np.log((draws["sigma"] - 0.001) / 0.05) / 1.2,
-        (stats.logistic.ppf(draws["lapse_rate"] / 0.06) - stats.logistic.ppf(1 / 6)) / 1.2,
+        (stats.logistic.ppf(draws["lapse_rate"] / 0.08) - stats.logistic.ppf(1 / 8)) / 1.2,
     ]
     np.testing.assert_allclose(
         fit.trace.log_prior["hyperprior"], -sum(each**2 for each in z) / 2, 1e-6

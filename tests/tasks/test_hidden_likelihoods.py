@@ -166,7 +166,7 @@ def test_compressed_trials_keep_the_likelihood_ratios(motor):
     model = bp.Model("magnitude")
     design, response = model.design(trials), trials["response"].to_numpy()
     few = compress(model, design, trials, response)
-    assert len(few.rows) < 1200
+    assert len(few.values) < 1200
     assert few.weights.sum() == 10_000
     errors = []
     for sensory in (88, 92):  # about ± 3 posterior SDs
@@ -178,7 +178,8 @@ def test_compressed_trials_keep_the_likelihood_ratios(motor):
         }
         whole = log_likelihood(model, design, trials, response, **truth).sum()
         errors.append(
-            few.weights @ log_likelihood(model, design, trials.iloc[few.rows], few.values, **truth)
+            few.weights
+            @ log_likelihood(model, design, trials.iloc[few.rows[few.which]], few.values, **truth)
             - whole
         )
     assert abs(errors[0] - errors[1]) < 0.1

@@ -16,16 +16,6 @@ from bayesprior.fit.result import Result
 from bayesprior.model.spec import ModelSpec
 from bayesprior.observers import Bayesian, Observer
 
-HEURISTICS = (
-    "maximum_likelihood",
-    "constant",
-    "shrinkage",
-    "log_odds",
-    "delta_rule",
-    "conservative",
-    "sampling",
-    "switching",
-)
 # Ranking needs fewer draws than a band does, and a rival that misfits badly may never converge.
 OPTIONS: dict[str, Any] = {"draws": 400, "tune": 200, "retries": 1}
 
@@ -42,10 +32,8 @@ def standard_set(model: ModelSpec, true_prior: Any = None) -> dict[str, Observer
     observers["bayesian_parametric"] = {"prior": "parametric"}
     if true_prior is not None:
         observers["bayesian_true_prior"] = {"prior": true_prior}
-    parsed = {
-        name: Observer.parse(each)
-        for name, each in (observers | {h: h for h in HEURISTICS}).items()
-    }
+    observers |= {kind: kind for kind in Observer.kinds() if kind not in observers}
+    parsed = {name: Observer.parse(each) for name, each in observers.items()}
     if model.observer not in parsed.values():
         parsed["given"] = model.observer
     return {name: each for name, each in parsed.items() if not each.unsuited(model.task)}
@@ -73,7 +61,7 @@ def fit_and_compare(
 ) -> Comparison:
     if len(models) < 2:
         raise InputError("Name two or more strategies to compare.")
-    first, runner = next(iter(models.values())), Executor.parse(executor)
+    first, runner = next(iter(models.values())), Executor.parse(executor).following(options)
     settings, prepared = batch_options(OPTIONS, options), fitting.prepare(first, trials)
     if by is not None:
         check_unit(first, by)

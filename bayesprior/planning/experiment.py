@@ -1,0 +1,107 @@
+"""One simulated experiment, and how well a fit recovers its subject."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesprior.analysis.comparison import ranking
+from bayesprior.analysis.summary import interval, main_prior
+from bayesprior.archive import Archive
+from bayesprior.design import SUBJECT, Design
+from bayesprior.fit import fitting
+from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
+from bayesprior.grid import Axis
+from bayesprior.inference.run import Options
+from bayesprior.model.simulate import draw_parameters, example_design, with_responses
+from bayesprior.model.spec import ModelSpec
+from bayesprior.planning.simulated import as_result, seeded
+from bayesprior.priors.fixed import Fixed
+from bayesprior.trials import as_trials
+
+VARIATION = 0.3  # the SD of a subject's log prior about the population's
+
+type Stimuli = pd.DataFrame | Callable[[int, np.random.Generator], pd.DataFrame] | None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    model: ModelSpec
+    stimuli: Stimuli
+    prior: Fixed | None
+    subjects: int
+    trials: int
+    parameters: Mapping[str, Any]
+    rivals: Mapping[str, ModelSpec]
+
+    def simulate(self, rng: np.random.Generator) -> tuple[pd.DataFrame, xr.DataArray | None]:
+        """The trials, and the true density of the subject or the population."""
+        table = self._design(rng)
+        design, given = self.model.design(table), dict(self.parameters)
+        if self.prior is not None:
+            given["prior"] = (
+                _varied(self.prior, design, rng) if design.factor(SUBJECT) else self.prior
+            )
+            mass = self.prior.mass(design.axis)[design.axis.window]
+            truth = xr.DataArray(mass / design.axis.inside.widths, dims="theta")
+            return with_responses(self.model, table, given, None, rng), truth
+        drawn = draw_parameters(self.model, design, table, rng)
+        trials = with_responses(self.model, table, given, drawn, rng)
+        return trials, main_prior(drawn) if "prior" in drawn else None
+
+    def _design(self, rng: np.random.Generator) -> pd.DataFrame:
+        typical = partial(
+            example_design, self.model, self.trials, self.subjects, int(rng.integers(2**32))
+        )
+        if self.stimuli is None:
+            return typical()
+        each = [
+            self.stimuli
+            if isinstance(self.stimuli, pd.DataFrame)
+            else self.stimuli(self.trials, rng)
+            for _ in range(self.subjects)
+        ]
+        rows = [as_trials(one).iloc[np.arange(self.trials) % len(one)] for one in each]
+        table = pd.concat(rows, ignore_index=True)
+        return typical(table.drop(columns=self.model.subject or [], errors="ignore"))
+
+
+def simulate_and_fit(experiment: Experiment, options: Options, run: int, cores: int) -> Archive:
+    rng = np.random.default_rng([options.seed or 0, run])
+    (trials, truth), options = experiment.simulate(rng), seeded(options, rng, cores)
+    fit, row = fitting.fit(Result, experiment.model, trials, options), {}
+    if truth is not None:
+        bands = interval(main_prior(fit.posterior))
+        widths = xr.DataArray(fit.axis.inside.widths, dims="theta")
+        held = (bands["lower"] <= truth) & (truth <= bands["upper"])
+        row["error"] = float((abs(bands["mean"] - truth) * widths).sum("theta").mean()) / 2
+        row["coverage"] = float((held * truth * widths).sum("theta").mean())
+    if experiment.rivals:
+        quick = replace(options, retries=0)
+        others = {
+            name: fitting.fit(Result, each, trials, quick)
+            for name, each in experiment.rivals.items()
+        }
+        lead = ranking.compare({"the truth": fit, **others}).clearly_ahead_of("the truth")
+        row |= {"power": bool(lead.all()), **{f"beats_{name}": bool(lead[name]) for name in others}}
+    found = fit.sampling.convergence
+    return as_result(row | {"converged": found.ok, "ess": found.ess})
+
+
+def _varied(prior: Fixed, design: Design, rng: np.random.Generator) -> dict[Any, Any]:
+    axis, mass = design.axis, prior.mass(design.axis)
+    turns = np.outer(np.arange(1, 4), axis.squeezed) * np.pi * (1 + axis.is_circle)
+    waves = np.vstack([np.cos(turns), np.sin(turns)]) * VARIATION / np.sqrt(3)
+    return {
+        label: partial(_on_cells, axis, mass * np.exp(rng.normal(size=len(waves)) @ waves))
+        for label in design.coords[SUBJECT]
+    }
+
+
+def _on_cells(axis: Axis, mass: Array, theta: Array) -> Array:
+    return (mass / axis.widths)[axis.cell_of(theta)]
