@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytensor.tensor as pt
 
-from bayesprior.graphs import Tensor, data
+from bayesprior.graphs import Tensor, data, take_rows
 from bayesprior.grid import Axis
 
 
@@ -45,7 +45,5 @@ class Estimates:
         return Estimates(values, self.weights, slope**2 * self.variance)
 
     def take(self, rows: Tensor) -> "Estimates":
-        if self.weights is None and self.variance is None:
-            return Estimates.single(self.values[:, 0][rows])
         arrays = (self.values, self.weights, self.variance)
-        return Estimates(*(a if a is None or a.type.shape[0] == 1 else a[rows] for a in arrays))
+        return Estimates(*(each if each is None else take_rows(each, rows) for each in arrays))

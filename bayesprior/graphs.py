@@ -61,6 +61,13 @@ def over_draws(
     return run
 
 
+def take_rows(table: Tensor, rows: Tensor) -> Tensor:
+    """One row serves for all. A single column is several times quicker to gather as a vector."""
+    if table.type.shape[0] == 1:
+        return table
+    return table[:, 0][rows][:, None] if table.type.shape[1] == 1 else table[rows]
+
+
 def blocks(total: int, size: int) -> list[slice]:
     size = max(size, 1)
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]

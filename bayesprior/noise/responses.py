@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Array, Tensor, data, take_rows
 from bayesprior.noise.families import Family
 from bayesprior.noise.scale import CategoryScale, ResponseScale
 
@@ -35,9 +35,7 @@ class Responses:
         return replace(self, **dict(zip(self.parameters, parameters, strict=True)))
 
     def take(self, rows: Tensor) -> Self:
-        return self.given(
-            *(p if p.type.shape[0] == 1 else p[rows] for p in self.parameters.values())
-        )
+        return self.given(*(take_rows(p, rows) for p in self.parameters.values()))
 
     def mean(self) -> Tensor:
         """The response before noise and lapses, averaged over the set. Categories count from 0."""

@@ -15,7 +15,7 @@ from pytensor.gradient import disconnected_grad
 
 from bayesprior.beliefs import Beliefs, DenseBeliefs
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Array, Tensor, data, take_rows
 from bayesprior.grid import Axis
 from bayesprior.scope import Slot, distinct
 from bayesprior.tasks.base import Evidence
@@ -160,8 +160,8 @@ class Measurements(Evidence):
         flat = below.astype("int64") % data(points) + data(unit * points)[:, None]
 
         def gather(rows: Tensor) -> Tensor:
-            members = rows.type.shape[1]
-            picked = rows[:, 0][flat.ravel()] if members == 1 else rows[flat.ravel()]
-            return picked.reshape((-1, place.type.shape[1], members))
+            return take_rows(rows, flat.ravel()).reshape(
+                (-1, place.type.shape[1], rows.type.shape[1])
+            )
 
         return gather(table) + (place - below)[..., None] * gather(rise)
