@@ -115,7 +115,11 @@ TASKS = [
     Case(
         "speed",
         "speed",
-        truth={"prior": lambda t: t**-1.3, "sensory_sigma": {"high": 0.14, "low": 0.3}},
+        truth={
+            "prior": lambda t: t**-1.3,
+            "precision": lambda t: 1 / (t + 0.3),
+            "sensory_sigma": {"high": 0.14, "low": 0.3},
+        },
     ),
     Case("bisection", "bisection", truth=TIMING),
     Case("spikes", "spikes", truth={"prior": lopsided}),

@@ -2,9 +2,9 @@
 
 import time
 
+import arviz as az
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 import bayesprior as bp
 from benchmarks.measure import peak_gb, run_parts, show, with_data
@@ -13,6 +13,7 @@ from tests.reference import perceive, total_variation
 
 # Moments and slopes need far fewer draws than the defaults, which are for whole densities.
 QUICK = {"draws": 200, "tune": 150, "chains": 2, "retries": 0, "target_accept": 0.85}
+LONGER = QUICK | {"draws": 400, "tune": 200}
 WEBER_MOTOR = bp.Noise(scaling="weber")
 
 
@@ -30,7 +31,11 @@ def fitted(model, trials, **options):
 
 
 def rows_of(fit, pattern):
-    return fit.summary().filter(regex=pattern, axis=0)[["mean", "lower", "upper"]].reset_index()
+    return (
+        fit.summary()
+        .filter(regex=pattern, axis=0)[["mean", "lower", "upper", "r_hat"]]
+        .reset_index()
+    )
 
 
 def simulated():
@@ -99,7 +104,7 @@ def acerbi(trials):
     task = bp.tasks.Magnitude("stimulus_ms", "weber")
     model = bp.Model(task, noise=WEBER_MOTOR, response="response_ms", subject="subject")
     for experiment in ("3", "4", "5a", "5b"):
-        fit = fitted(model, trials[trials["experiment"] == experiment], **QUICK | {"draws": 600})
+        fit = fitted(model, trials[trials["experiment"] == experiment], retries=2)
         show(f"Experiment {experiment}", rows_of(fit, "^population_(prior_(mean|sd|skew)|s)"))
 
 
@@ -108,26 +113,23 @@ def laquitaine(trials):
     task = bp.tasks.Circular("stimulus_deg", 360, noise_by="coherence")
     model = bp.Model(task, response="response_deg", condition="prior_sd_deg")
     for subject, own in trials.groupby("subject"):
-        show(f"Subject {subject}", rows_of(fitted(model, own, **QUICK), "^prior_(mean|sd)\\["))
+        show(f"Subject {subject}", rows_of(fitted(model, own, **LONGER), "^prior_(mean|sd)\\["))
 
 
 @with_data("stocker2006_speed.csv")
 def stocker(trials):
-    rows = []
     for subject, own in trials.query("test_speed > 0").groupby("subject"):
-        prior = fitted(bp.Model.read("speed"), own, **QUICK).posterior["prior"]
-        prior = prior.sel(theta=slice(own.ref_speed.min(), own.ref_speed.max()))
-        slope = np.polyfit(
-            np.log(prior["theta"]), np.log(prior.stack(sample=["chain", "draw"])), 1
-        )[0]
-        rows.append(
-            {
-                "subject": subject,
-                "slope": slope.mean(),
-                **dict(zip(("lower", "upper"), stats.quantile(slope, [0.05, 0.95]), strict=True)),
-            }
-        )
-    show("Log-log slope of the prior over the reference speeds", rows)
+        posterior = fitted(bp.Model.read("speed"), own, **LONGER).posterior
+        within = posterior.sel(theta=slice(own.ref_speed.min(), own.ref_speed.max()))
+        rows = []
+        for name in ("prior", "precision"):
+            logs = np.log(within[name]).assign_coords(theta=np.log(within["theta"]))
+            slope = logs.polyfit("theta", 1)["polyfit_coefficients"].sel(degree=1)
+            lower, upper = np.quantile(slope, [0.05, 0.95])
+            figures = {"slope": float(slope.mean()), "lower": lower, "upper": upper}
+            rows.append({"of": name, **figures, "r_hat": float(az.rhat(slope))})
+        show(f"Subject {subject}: log-log slopes over the reference speeds", rows)
+        print(posterior["sensory_sigma"].mean(["chain", "draw"]).to_series().round(2).to_dict())
 
 
 @with_data("wu2025_duration.csv")
@@ -144,6 +146,8 @@ def wu(trials):
 def xiang(trials):
     fit = fitted(bp.Model(bp.tasks.Magnitude(scaling="weber"), subject="subject"), trials)
     show("Xiang's population", rows_of(fit, "^population"))
+    r_hat = fit.summary()["r_hat"].filter(like="prior_mean[")
+    print(f"{(r_hat > 1.01).sum()} of {len(r_hat)} subjects' means have an R-hat above 1.01.")
 
 
 if __name__ == "__main__":

@@ -170,7 +170,10 @@ def how_many():
             lambda t: 1 + 0.6 * np.cos(np.deg2rad(4 * t)),
             {"sigma": 3, "sensory_sigma": 8},
         ),
-        "speed": (lambda theta: 1 / theta**1.5, {"sensory_sigma": {"high": 0.12, "low": 0.3}}),
+        "speed": (
+            lambda theta: 1 / theta**1.5,
+            {"sensory_sigma": {"high": 0.12, "low": 0.3}, "precision": lambda theta: 1 / theta},
+        ),
         "bisection": (timing, {"sensory_sigma": 0.15}),
         "spikes": (reference.bimodal, {}),
     }

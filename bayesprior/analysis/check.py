@@ -129,8 +129,23 @@ def _notes(fit: Result) -> Iterator[str]:
     floor = fit.model.noise.sigma_floor(fit.model.task.response_axis(fit.axis))
     if "sigma" in fit.posterior and fit.posterior["sigma"].mean(SAMPLE_DIMS).min() < 1.3 * floor:
         yield f"σ is at its floor of {floor:.2g}, so the true response noise may be smaller."
+    yield from _resting_on_the_noise(fit)
     yield from _leaning_on_the_hyperprior(fit)
     yield from fit.model.task.caveats(fit.trials)
+
+
+def _resting_on_the_noise(fit: Result) -> Iterator[str]:
+    if not (fit.model.task.has_mirror_image and "prior" in fit.posterior):
+        return
+    sigma = fit.posterior["sensory_sigma"]
+    if "noise_level" in sigma.dims:
+        sigma = sigma.mean([dim for dim in sigma.dims if dim != "noise_level"]).to_series()
+        yield (
+            "Which way the prior slopes rests on which stimuli are the noisier. The "
+            "fit finds most "
+            f"noise at {sigma.idxmax()} and least at {sigma.idxmin()}. If you know better, the "
+            'prior is reversed too: the usual cause is uneven thresholds, so try precision="free".'
+        )
 
 
 def _leaning_on_the_hyperprior(fit: Result) -> Iterator[str]:

@@ -10,7 +10,8 @@ from scipy.optimize import minimize
 from bayesprior.convex.estimate import Estimate
 from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.regrets import Regrets
-from bayesprior.graphs import Array, data
+from bayesprior.graphs import Array, data, one_thread
+from bayesprior.inference.memory import reused_memory
 from bayesprior.inference.native import compile_density
 
 LEAST_SIGMA = 1e-4  # in the regrets' unit
@@ -60,7 +61,8 @@ def soft(
             value, gradient = given(at)
             return min(-value, 1e300), -gradient
 
-        return minimize(objective, start, jac=True, method="BFGS", options={"gtol": 1e-4}).x
+        with one_thread(), reused_memory():
+            return minimize(objective, start, jac=True, method="BFGS", options={"gtol": 1e-4}).x
 
     best = np.r_[np.log(problem.flat), 0.0]
     if sigma is None:

@@ -11,9 +11,10 @@ from bayesprior.inference.curvature import measure
 from bayesprior.inference.native import NativeDensity
 from bayesprior.inference.whitening import Curvature, Whitening
 
-ROUNDS = 6
+ROUNDS = 8
 STEEP = 2.0  # a slope, per SD, that no peak has
 PROBES = 16  # of the curvature, in each chain
+CLOSE = 3.0  # in nats: a second mode this near gets half the chains, so that R-hat can tell
 ROUNDING = 0.4  # of kinks in the noise, in its SDs
 
 
@@ -25,15 +26,22 @@ class Mode:
     curvature: Curvature
     point: Array
 
+    @property
+    def height(self) -> float:
+        """About the log of the posterior mass around it."""
+        return self.density(self.point)[0]
 
-def find_mode(whitening: Whitening, compiled: NativeDensity | None = None) -> Mode:
+
+def find_mode(
+    whitening: Whitening, compiled: NativeDensity | None = None, start: Array | None = None
+) -> Mode:
     """Climb, whiten where the climb ended, and repeat.
 
     The Jacobian of the whitening stands in for integrating out the coefficients, so the
     hyperparameters settle near their marginal mode, not in the neck of a funnel.
     """
     density, hyper = compiled or whitening.compile(), whitening.layout.hyper
-    point = np.zeros(whitening.layout.size)
+    point = np.zeros(whitening.layout.size) if start is None else start
     curvature = whitening.flat(point)
     density = _given(density, curvature, ROUNDING)
     if not np.isfinite(density(point)[0]):
@@ -43,19 +51,30 @@ def find_mode(whitening: Whitening, compiled: NativeDensity | None = None) -> Mo
         )
     for attempt in range(ROUNDS):
         # Hyperparameters wait for a first curvature, and then move only as far as it holds.
-        start = point
-        point = _climb(density.with_leading(curvature.arrays), point, hyper, 1.5 * min(attempt, 1))
-        moved = np.abs(point - start).max()
-        curvature, point = measure(whitening, density, whitening.plain(point, curvature)[None])
+        end = _climb(density.with_leading(curvature.arrays), point, hyper, 1.5 * min(attempt, 1))
+        moved = np.abs(end - point).max()
+        curvature, point = measure(whitening, density, whitening.plain(end, curvature)[None])
         if attempt and moved < 0.1:
             break
     for _ in range(2):
-        if np.abs(_given(density, curvature, ROUNDING)(point)[1][hyper:]).max(initial=0) > STEEP:
+        if np.abs(density.with_leading(curvature.arrays)(point)[1][hyper:]).max(initial=0) > STEEP:
             # The climb has caught on a spike, so the curvature is taken from around it.
             nearby = point + np.random.default_rng(0).normal(0, 0.1, (PROBES, len(point)))
             plain = np.apply_along_axis(whitening.plain, -1, nearby, curvature)
             curvature, point = measure(whitening, density, plain)
     return Mode(_given(density, curvature), curvature, point)
+
+
+def with_mirror_image(whitening: Whitening, mode: Mode) -> tuple[Mode, Array]:
+    """The better of a mode and the one opposite to it, and in its coordinates each that matters."""
+    opposite = -whitening.plain(mode.point, mode.curvature)
+    opposite[: whitening.layout.hyper] = 0
+    modes = mode, find_mode(whitening, mode.density, opposite)
+    other, best = sorted(modes, key=lambda each: each.height)
+    rival = whitening.whitened(whitening.plain(other.point, other.curvature), best.curvature)
+    return best, np.array(
+        [best.point, rival] if best.height - other.height < CLOSE else [best.point]
+    )
 
 
 def _given(density: NativeDensity, curvature: Curvature, rounding: float = 0.0) -> NativeDensity:

@@ -15,7 +15,7 @@ from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.laplace import sample_laplace
 from bayesprior.inference.memory import reused_memory
-from bayesprior.inference.mode import find_mode
+from bayesprior.inference.mode import find_mode, with_mirror_image
 from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
@@ -75,7 +75,12 @@ def sample(
     with one_thread(), reused_memory():
         whitening = Whitening(built)
         mode = find_mode(whitening)
-        run = _first_run(options, seed, mode.point, progress)
+        mode, centres = (
+            with_mirror_image(whitening, mode)
+            if built.has_mirror_image
+            else (mode, mode.point[None])
+        )
+        run = _first_run(options, seed, centres, progress)
         chains = Chains.start(sample_laplace if laplace else nuts, whitening, mode, run)
         while True:
             groups = name_draws(built, whitening, chains.mode, chains.points)
@@ -106,11 +111,12 @@ def _may_retry(options: Options, chains: Chains, found: Convergence, rows: int) 
     return chains.attempts <= most and rows * int(chains.stats["n_steps"].sum()) < MOST_WORK
 
 
-def _first_run(options: Options, seed: int, centre: Array, progress: bool) -> Run:
+def _first_run(options: Options, seed: int, centres: Array, progress: bool) -> Run:
+    size = centres.shape[1]
     # With many variables it is their number that limits the step, which leaves a margin against
     # divergences that a small model has to buy with a higher target.
-    accept = options.target_accept or (0.9 if len(centre) > MANY_VARIABLES else 0.95)
+    accept = options.target_accept or (0.9 if size > MANY_VARIABLES else 0.95)
     # Scattered about as widely as the posterior, so that R-hat means something.
-    scatter = np.random.default_rng(seed).uniform(-0.5, 0.5, (options.chains, len(centre)))
+    scatter = np.random.default_rng(seed).uniform(-0.5, 0.5, (options.chains, size))
     settings = options.draws, options.tune, options.chains, accept, seed, options.cores, progress
-    return Run(*settings, centre + scatter, FIRST_DEPTH)
+    return Run(*settings, np.resize(centres, scatter.shape) + scatter, FIRST_DEPTH)

@@ -19,6 +19,7 @@ from pytensor.graph.replace import graph_replace
 from bayesprior.design import SUBJECT
 from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, numpy_function
 from bayesprior.inference.native import NativeDensity, compile_density
+from bayesprior.inference.ridge import straightened
 from bayesprior.model.build import Built
 from bayesprior.model.latents import Coefficients
 
@@ -90,8 +91,10 @@ class Whitening:
     ) -> None:
         model, latents, self._inputs = built.model, built.latents, inputs
         self._transforms = model.rvs_to_transforms
-        shared = [each for each in latents.coefficients if not each.per_subject]
-        own = [each for each in latents.coefficients if each.per_subject]
+        # U mixes later coefficients into earlier ones. The prior's fine waves go last, or a long
+        # lengthscale would pin them near zero while σ's variation was still mixed into them.
+        shared = [each for each in reversed(latents.coefficients) if not each.per_subject]
+        own = [each for each in reversed(latents.coefficients) if each.per_subject]
         subjects = len(model.coords[SUBJECT]) if own else 0
         self.point = pt.vector("point")
         self.curvature = _symbolic_curvature()
@@ -129,6 +132,7 @@ class Whitening:
             self.unwhitened_own = _separate(own, z)
             plain.append(values.ravel())
 
+        self.values |= straightened(latents, self.values)
         by_value = {model.rvs_to_values[rv]: value for rv, value in self.values.items()}
         self.log_density = (
             graph_replace(built.log_posterior(log_likelihood), by_value) + log_jacobian

@@ -33,6 +33,7 @@ class Built:
     first_subject: Reported  # in a pooled group, that one subject's parameters
     responses: Responses  # as a graph of the random variables
     weights: Array
+    has_mirror_image: bool
 
     def log_posterior(self, log_likelihood: Tensor | None = None) -> Tensor:
         """With the observed responses' likelihood, or another graph of the random variables."""
@@ -86,7 +87,15 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         _observe(responses, observed.values)
     dims = model.named_vars_to_dims
     reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
-    return Built(model, latents, reported, first_subject, responses, observed.weights)
+    return Built(
+        model,
+        latents,
+        reported,
+        first_subject,
+        responses,
+        observed.weights,
+        spec.task.has_mirror_image,
+    )
 
 
 def _report(

@@ -45,7 +45,7 @@ class PyMCLatents:
     """Makes variables in the current `pm.Model`, each with the leading dimensions `dims`."""
 
     dims: tuple[str, ...] = ()
-    hyperparameters: list[Tensor] = field(default_factory=list)
+    hyperparameters: dict[Tensor, float] = field(default_factory=dict)  # with the SD of each log
     coefficients: list[Coefficients] = field(default_factory=list)
     top_level: list[Tensor] = field(default_factory=list)  # log densities that follow no other
 
@@ -54,7 +54,7 @@ class PyMCLatents:
 
     def log_scale(self, name: str, median: float, spread: float, floor: float = 0.0) -> Tensor:
         variable = pm.Normal(f"{name}_z", dims=self.dims or None)
-        self.hyperparameters.append(variable)
+        self.hyperparameters[variable] = spread
         self.top_level.append(-(variable**2).sum() / 2)
         log = data(np.log(median)) + spread * variable
         log = pt.log(data(floor) + pt.exp(log)) if floor else log

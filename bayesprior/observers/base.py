@@ -39,4 +39,6 @@ def needs_a_value(task: Task) -> str | None:
 
 def needs_face_value(task: Task) -> str | None:
     uneven = isinstance(task, HiddenTask) and task.precision != "even"
+    if isinstance(task, Discrimination) and task.precision == "free":
+        return None  # the order of two measurements is the same on any scale
     return "it reads the measurement at face value, which needs even precision" if uneven else None

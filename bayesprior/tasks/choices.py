@@ -32,6 +32,7 @@ class Discrimination(LineTask):
 
     kind = "discrimination"
     blobs = Blobs(5, 1.1)  # a probability is smoother than a density, and pairs square the cost
+    has_mirror_image = True  # the other stimulus is the noisier, and the prior slopes the other way
 
     test: str = "test"
     reference: str = "reference"

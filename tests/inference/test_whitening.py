@@ -96,6 +96,6 @@ def test_each_chain_starts_where_it_is_told(coin, trials):
     whitening = prepared(coin, trials)[1]
     mode = find_mode(whitening)
     starts = np.tile(mode.point, (4, 1))
-    starts[:, -1] = [-30, -10, 10, 30]  # the lapse rate, along which the slope is gentle
+    starts[:, 2] = [-30, -10, 10, 30]  # the lapse rate, along which the slope is gentle
     points, _ = sample_nutpie(whitening, mode, Run(1, 1, 4, 0.999, 1, None, False, starts, 1))
-    assert len(set(points[:, 0, -1].round())) == 4
+    assert len(set(points[:, 0, 2].round())) == 4
