@@ -72,3 +72,10 @@ def test_separate_subjects_do_not_depend_on_the_workers(coin, study):
     assert fits["8"].posterior.equals(coin.fit(some.query("subject == '8'"), seed=1).posterior)
     assert list(fits) == ["007", "8"] and not fits.failures
     assert fits["007"].outliers().index.equals(some.query("subject == '007'").index)
+
+
+def test_a_batch_obeys_cores_and_progress(coin, study, capsys, monkeypatch):
+    monkeypatch.setattr("bayesprior.batch.workers.Process", None)  # so it cannot start any
+    some = study[study.subject.isin(["007", "8"])]
+    assert len(coin.fit_each(some, "subject", cores=1, progress=True)) == 2
+    assert "2/2" in capsys.readouterr().err

@@ -3,13 +3,18 @@
 These also guard what the package borrows from nutpie and PyTensor.
 """
 
+import gc
 import subprocess
 import sys
+import weakref
 
 import numpy as np
+import pytensor.tensor as pt
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pytensor.compile import SharedVariable
+from pytensor.graph.traversal import ancestors
 from scipy.special import erfc
 
 import bayesprior as bp
@@ -99,3 +104,37 @@ def test_each_chain_starts_where_it_is_told(coin, trials):
     starts[:, 2] = [-30, -10, 10, 30]  # the lapse rate, along which the slope is gentle
     points, _ = sample_nutpie(whitening, mode, Run(1, 1, 4, 0.999, 1, None, False, starts, 1))
     assert len(set(points[:, 0, 2].round())) == 4
+
+
+def test_straightening_the_ridge_keeps_volume():
+    model = bp.Model("magnitude", bp.observers.Bayesian(bp.priors.GP(size=4)))
+    whitening = prepared(model, reference.magnitude_trials(20, 1))[1]
+    point = pt.vector()
+    values = numpy_function(
+        [point], [pt.concatenate([v.ravel() for v in whitening.values_at(point).values()])]
+    )
+    at = np.random.default_rng(0).normal(size=whitening.layout.size)
+    jacobian = np.array([values(at + step)[0] - values(at)[0] for step in 1e-7 * np.eye(len(at))])
+    assert not np.allclose(np.sort(values(at)[0]), np.sort(at))
+    assert abs(np.linalg.det(jacobian / 1e-7)) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_long_lengthscale_leaves_no_steep_direction(coin):
+    rng = np.random.default_rng(0)
+    trials = reference.coin_subject(reference.one_coin(400, rng), np.ones_like, 0.015, rng)
+    mode = find_mode(prepared(coin, trials)[1])
+    far = mode.point + 4 * np.eye(len(mode.point))[1]
+    slopes = [
+        mode.density(far + step)[1] - mode.density(far)[1] for step in 1e-4 * np.eye(len(far))
+    ]
+    assert np.linalg.norm(np.array(slopes)[2:, 2:] / 1e-4, 2) < 5
+
+
+def test_a_built_model_does_not_outlive_its_user(coin, trials):
+    built = build(coin, coin.design(trials), trials, Observations.of(trials["response"].to_numpy()))
+    tables = [
+        weakref.ref(v) for v in ancestors([built.responses.centre]) if isinstance(v, SharedVariable)
+    ]
+    del built
+    gc.collect()
+    assert tables and not any(table() for table in tables)

@@ -92,3 +92,10 @@ def test_the_gp_has_the_matern_covariance(coin, trials):
         for d in drawn
     ]
     assert np.std(z) == pytest.approx((5 / 3) ** 0.5, rel=0.3)  # the SD of a Matérn 5/2's slope
+
+
+@pytest.mark.parametrize("lengthscale", [0.08, 0.25, 0.6])
+def test_the_waves_that_subjects_share_hold_little_of_an_effect(coin, trials, lengthscale):
+    process = bp.priors.GP(lengthscale=lengthscale).on(coin.design(trials).axis, "beta")
+    variance = (5 / lengthscale**2 + process.frequency**2) ** -3
+    assert variance[: process.own_size].sum() > 0.998 * variance.sum()

@@ -3,11 +3,15 @@
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
 from scipy import stats
 
 import bayesprior as bp
-from bayesprior.graphs import NUMPY_MODE
+from bayesprior.graphs import NUMPY_MODE, data, evaluate
+from bayesprior.grid import Axis
+from bayesprior.noise.responses import Responses
+from bayesprior.noise.scale import ResponseScale
 
 FAMILIES = {
     "gaussian": stats.norm(),
@@ -72,3 +76,20 @@ def test_the_built_model_is_generative(trials):
     np.testing.assert_allclose(drawn.prior["prior"].mean("theta"), 1)
     responses = drawn.prior_predictive["response"].mean(["chain", "draw"])
     assert np.corrcoef(responses, trials.k / trials.n)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("ends", [(-np.inf, np.inf), (0.2, 0.9)])
+def test_tails_and_lapse_probabilities_of_a_mixture(family, ends):
+    shape, centres, weights = FAMILIES[family], np.array([[0.4, 0.5]]), np.array([[0.3, 0.7]])
+    scale, answers = ResponseScale(Axis(0, 1, 10), *ends), np.array([0.2, 0.4, 0.47, 0.88])
+    given = map(pt.as_tensor, (centres, weights, [[0.02]], [[0.05]]))
+    responses = Responses(bp.Noise(family).family, scale, True, *given)
+    z = (answers[:, None] - centres) / 0.02
+    below, above, on_task = (f(z) @ weights[0] for f in (shape.cdf, shape.sf, shape.pdf))
+    lapse, on_task = stats.cauchy.pdf(answers, 0.5, 0.5), on_task / 0.02
+    if ends[0] == 0.2:  # the first answer stands for all below it
+        lapse, above[0], on_task[0] = np.array([0.035, 1, 1, 1]) / 0.77, 1, below[0]
+    found = evaluate(*responses.tails(data(answers)), responses.lapse_probability(data(answers)))
+    expected = below, above, 0.05 * lapse / (0.05 * lapse + 0.95 * on_task)
+    np.testing.assert_allclose(found, expected, rtol=1e-6)

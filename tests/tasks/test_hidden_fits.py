@@ -105,3 +105,15 @@ def test_the_exponent_is_found_with_several_levels_and_doubted_with_one():
     assert "at least two levels" in str(
         model.fit(trials, method="laplace", seed=1, draws=50).check()
     )
+
+
+def test_a_forced_choice_is_not_left_in_its_mirror_image(real_data):
+    """From a flat prior, the climb makes this subject's faint gratings the less noisy ones."""
+    trials = bp.read_trials(real_data("stocker2006_speed.csv")).query(
+        "subject == 2 & test_speed > 0"
+    )
+    with pytest.warns(bp.FitWarning, match="rough"):
+        fit = bp.Model.read("speed").fit(trials, method="laplace", seed=1, draws=25)
+    slow, fast = fit.posterior["prior"].median(["chain", "draw"]).interp(theta=[0.5, 8])
+    assert slow > 10 * fast
+    assert "most noise at 0.05 and least at 0.8" in str(fit.check())
