@@ -141,7 +141,7 @@ def _varied(seed):
     return case, model.simulate(design, seed=seed, **truth)
 
 
-def seeds(chosen=range(100)):
+def seeds(chosen=range(100, 200)):
     rows = []
     for seed in chosen:
         case, trials = _varied(seed)

@@ -1,5 +1,6 @@
 """How errors, warnings and progress reach a terminal."""
 
+import gc
 import io
 import json
 import logging
@@ -11,6 +12,11 @@ from typing import Any
 from bayesprior.errors import FitWarning, InputError
 
 BAD_INPUT, NOT_CONVERGED = 2, 3
+RARE_COLLECTIONS = (
+    100_000,
+    20,
+    20,
+)  # or searching the libraries' objects takes a sixth of a short run
 
 
 def say(text: str) -> None:
@@ -18,6 +24,7 @@ def say(text: str) -> None:
 
 
 def run(command: Callable[[], Any]) -> None:
+    gc.set_threshold(*RARE_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has σ
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("bayesprior")

@@ -1,11 +1,11 @@
 """NUTS on the whitened density, by nutpie or by PyMC."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import loky
 import numba
 import nutpie
 import pymc as pm
@@ -37,7 +37,7 @@ class Run:
 
 
 def _cores(run: Run) -> int:
-    return run.cores or min(run.chains, os.cpu_count() or 1)
+    return run.cores or min(run.chains, loky.cpu_count())
 
 
 def sample_nutpie(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:

@@ -10,16 +10,17 @@ import re
 import pytensor.tensor as pt
 
 from bayesprior.graphs import Tensor
-from bayesprior.model.latents import PyMCLatents
+from bayesprior.model.build import Built
+from bayesprior.tasks.hidden import HiddenTask
 
 _NOISES = ("sensory_sigma_z", "sigma_z")
 _SCALES_OF_THE_PRIOR = re.compile(r"amplitude_z|prior_\w+_spread_z")
 
 
-def straightened(latents: PyMCLatents, values: dict[Tensor, Tensor]) -> dict[Tensor, Tensor]:
+def straightened(built: Built, values: dict[Tensor, Tensor]) -> dict[Tensor, Tensor]:
     """New values for some of the variables, if the model has both kinds of noise."""
-    by_name = {each.variable.name: each for each in latents.coefficients}
-    if not by_name.keys() >= set(_NOISES):
+    by_name = {each.variable.name: each for each in built.latents.coefficients}
+    if not (isinstance(built.task, HiddenTask) and by_name.keys() >= set(_NOISES)):
         return {}
     pair = [by_name[name] for name in _NOISES]
     sensory, motor = (values[each.variable] * pt.exp(each.log_scale) for each in pair)
@@ -28,8 +29,10 @@ def straightened(latents: PyMCLatents, values: dict[Tensor, Tensor]) -> dict[Ten
     moved = {each.variable: values[each.variable] - bend * pt.exp(-each.log_scale) for each in pair}
     if sum(name.startswith("sensory_sigma") for name in by_name) > 1:
         return moved  # its effects could undo a change in the typical noise, and make a false mode
+    if built.task.precision == "efficient":
+        return moved  # the prior sets the thresholds too, which hold its scale
     # A fixed bias makes the whole log prior shrink as the sensory variance grows.
-    for variable, spread in latents.hyperparameters.items():
+    for variable, spread in built.latents.hyperparameters.items():
         if _SCALES_OF_THE_PRIOR.fullmatch(variable.name):
             moved[variable] = values[variable] - 2 * (sensory - bend) / spread
     return moved

@@ -77,7 +77,7 @@ def sample(
         mode = find_mode(whitening)
         mode, centres = (
             with_mirror_image(whitening, mode)
-            if built.has_mirror_image
+            if built.task.has_mirror_image
             else (mode, mode.point[None])
         )
         run = _first_run(options, seed, centres, progress)

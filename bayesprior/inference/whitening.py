@@ -132,7 +132,7 @@ class Whitening:
             self.unwhitened_own = _separate(own, z)
             plain.append(values.ravel())
 
-        self.values |= straightened(latents, self.values)
+        self.values |= straightened(built, self.values)
         by_value = {model.rvs_to_values[rv]: value for rv, value in self.values.items()}
         self.log_density = (
             graph_replace(built.log_posterior(log_likelihood), by_value) + log_jacobian

@@ -17,6 +17,7 @@ from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.pooling import Pooled
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
+from bayesprior.tasks import Task
 
 PADDING = "_padding"  # suffix of a density's values outside the window
 POPULATION = "population_"
@@ -33,7 +34,7 @@ class Built:
     first_subject: Reported  # in a pooled group, that one subject's parameters
     responses: Responses  # as a graph of the random variables
     weights: Array
-    has_mirror_image: bool
+    task: Task
 
     def log_posterior(self, log_likelihood: Tensor | None = None) -> Tensor:
         """With the observed responses' likelihood, or another graph of the random variables."""
@@ -94,7 +95,7 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         first_subject,
         responses,
         observed.weights,
-        spec.task.has_mirror_image,
+        spec.task,
     )
 
 
