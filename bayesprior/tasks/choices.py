@@ -14,6 +14,7 @@ from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
+from bayesprior.losses import Absolute, Loss
 from bayesprior.parts import part
 from bayesprior.scope import Scope, Slot
 from bayesprior.tasks.base import Categories, Evidence, Label
@@ -143,6 +144,19 @@ class Classification(Magnitude):
     def choices(self) -> Categories:
         return Categories(
             self.categories or tuple(range(len(self.boundaries) + 1)), self.boundaries
+        )
+
+    def read_out(self, scope: Scope, prior: Slot, loss: Loss) -> Estimates:
+        if loss != Absolute() or len(self.boundaries) > 1:
+            return super().read_out(scope, prior, loss)
+        # The log-odds of the two categories change sign just where the median crosses the
+        # boundary, and unlike the median they never jump from one hump to another.
+        axis, evidence, (boundary,) = scope.axis, self.evidence(scope, prior), self.boundaries
+        below = np.clip((boundary - axis.edges[:-1]) / axis.widths, 0, 1)
+        lower, upper = evidence.beliefs().totals(np.stack([below, 1 - below]))
+        log_odds = np.log(upper) - np.log(lower)
+        return evidence.on_trials(
+            Estimates.single(data(boundary) + data(axis.span / 10) * log_odds)
         )
 
     def axis(self, trials: pd.DataFrame) -> Axis:

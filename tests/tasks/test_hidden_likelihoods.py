@@ -137,13 +137,17 @@ def test_discrimination():
     np.testing.assert_allclose(np.exp(found), expected, atol=0.01)
 
 
-@pytest.mark.parametrize("boundaries", [(850,), (750, 900)])
-def test_classification(boundaries):
+@pytest.mark.parametrize("boundaries", [(820,), (750, 900)])
+@pytest.mark.parametrize(("loss", "exponent"), [("squared", 2), ("absolute", 1)])
+def test_classification(boundaries, loss, exponent):
+    rng = np.random.default_rng(0)
     sample = perceive(
-        np.full(SAMPLES, 800), 100, SKEWED_DURATIONS.pdf, np.random.default_rng(0), theta=DURATIONS
+        np.full(SAMPLES, 800), 100, SKEWED_DURATIONS.pdf, rng, theta=DURATIONS, exponent=exponent
     )
     expected = np.bincount(np.searchsorted(boundaries, sample)) / SAMPLES
-    model = bp.Model(bp.tasks.Classification(boundaries=boundaries))
+    model = bp.Model(
+        bp.tasks.Classification(boundaries=boundaries), bp.observers.Bayesian(loss=loss)
+    )
     design, trials = (
         model.design(pd.DataFrame({"stimulus": [500, 1200]})),
         pd.DataFrame({"stimulus": 800 + 0 * expected}),
