@@ -21,9 +21,8 @@ class Family(Choice, ABC):
     @abstractmethod
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array: ...
 
-    def tail(self, distance: Tensor) -> Tensor:
-        """The chance of lying further than this from 0, on one side."""
-        return pt.exp(self.log_cdf(-distance))
+    def cdf(self, z: Tensor) -> Tensor:
+        return pt.exp(self.log_cdf(z))
 
     def slope(self, z: Array) -> Array:
         """Of the log density, in NumPy."""
@@ -46,8 +45,8 @@ class Gaussian(Family):
         tail = self.log_density(far) - pt.log(-far - 1 / far)
         return pt.switch(z > -25, pt.log(pt.erfc(-near / np.sqrt(2)) / 2 + 1e-300), tail)
 
-    def tail(self, distance: Tensor) -> Tensor:
-        return pt.erfc(distance * np.sqrt(0.5)) / 2
+    def cdf(self, z: Tensor) -> Tensor:
+        return pt.erfc(z * -np.sqrt(0.5)) / 2
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.normal(size=shape)

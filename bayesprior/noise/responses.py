@@ -127,27 +127,29 @@ class Responses:
 
     def _chances(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """Of lying below and above z. Each is summed from tails, which keep their precision."""
-        signed, passed = pt.sign(z) * self.family.tail(abs(z)), (pt.sign(z) + 1) / 2
+        signed, passed = pt.sign(z) * self.family.cdf(-abs(z)), (pt.sign(z) + 1) / 2
         return (self.weight * (passed - signed)).sum(axis=-1), (
             self.weight * (1 - passed + signed)
         ).sum(axis=-1)
 
     def _log_mass(self, response: Tensor) -> Tensor:
-        z_start, z_end = self._z_interval(response)
+        of_lapse = self.scale.lapse_mass(response)
         if isinstance(self.scale, CategoryScale) and len(self.scale.categories.labels) == 2:
-            # Each interval has one end, which halves the work.
+            # Each interval has one end, which more than halves the work.
             edge = self._z(data(self.scale.categories.boundaries[0]) + 0 * response)
-            log_mass = self.family.log_cdf(edge * (1 - 2 * response)[:, None])
-        else:
-            # By symmetry, work in the lower tail, where the CDF keeps its precision.
-            upper = self.family.log_cdf(pt.minimum(z_end, -z_start))
-            lower = self.family.log_cdf(pt.minimum(z_start, -z_end))
-            log_mass = upper + pt.log(-pt.expm1(lower - upper))
-        return self._mix(log_mass, self.weight, self.scale.lapse_mass(response))
+            chances = self.family.cdf(edge * (1 - 2 * response)[:, None])
+            return self._or_lapse((self.weight * chances).sum(axis=-1) + 1e-300, of_lapse)
+        # By symmetry, work in the lower tail, where the CDF keeps its precision.
+        z_start, z_end = self._z_interval(response)
+        upper = self.family.log_cdf(pt.minimum(z_end, -z_start))
+        lower = self.family.log_cdf(pt.minimum(z_start, -z_end))
+        return self._mix(upper + pt.log(-pt.expm1(lower - upper)), self.weight, of_lapse)
 
     def _mix(self, log_member: Tensor, weight: Tensor, of_lapse: Tensor) -> Tensor:
         if not self.lapses:
             return pt.logsumexp(log_member + pt.log(weight + 1e-300), axis=-1)
         # Lapses keep the sum from underflowing, so it needs no detour through logs.
-        on_task, lapse = (weight * pt.exp(log_member)).sum(axis=-1), self.lapse[:, 0]
-        return pt.log((1 - lapse) * on_task + lapse * of_lapse)
+        return self._or_lapse((weight * pt.exp(log_member)).sum(axis=-1), of_lapse)
+
+    def _or_lapse(self, on_task: Tensor, of_lapse: Tensor) -> Tensor:
+        return pt.log((1 - self.lapse[:, 0]) * on_task + self.lapse[:, 0] * of_lapse)
