@@ -14,10 +14,11 @@ import pandas as pd
 from scipy import stats
 
 import bayesprior as bp
-from benchmarks.cases import CASES, LARGE, OBSERVERS, PARTS, SMALL, TASKS
+from benchmarks.cases import CASES, LARGE, SMALL, TASKS
 from benchmarks.measure import peak_gb, run_parts, seconds_of, show, timed_fit
 
 RIVALS = ["bayesian", "shrinkage", "maximum_likelihood"]
+BOTH_SIZES = ("coin", "interval", "subjects")
 STEPS = ["outliers", "loo", "save", "report"]
 
 
@@ -96,7 +97,7 @@ def command_line():
     with tempfile.TemporaryDirectory() as folder:
         table, out = f"{folder}/trials.csv", ["--out", f"{folder}/out", "--overwrite"]
         for case in (each for each in CASES if each.options):
-            for size in (SMALL,) if case in PARTS + OBSERVERS else (SMALL, LARGE):
+            for size in (SMALL, LARGE) if case.name in BOTH_SIZES else (SMALL,):
                 case.trials(size).to_csv(table, index=False)
                 commands = {case.name: ["fit", case.base, table, *case.options, "--seed=1", *out]}
                 if case is CASES[0]:

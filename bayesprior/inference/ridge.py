@@ -22,6 +22,8 @@ def straightened(built: Built, values: dict[Tensor, Tensor]) -> dict[Tensor, Ten
     by_name = {each.variable.name: each for each in built.latents.coefficients}
     if not (isinstance(built.task, HiddenTask) and by_name.keys() >= set(_NOISES)):
         return {}
+    if "sensory_sigma_subject_z" in by_name:
+        return {}  # each subject has a ridge of their own, and the population's is straight
     pair = [by_name[name] for name in _NOISES]
     sensory, motor = (values[each.variable] * pt.exp(each.log_scale) for each in pair)
     # In logs, a fixed sum turns a right angle where its terms are equal.

@@ -94,7 +94,8 @@ class Whitening:
         # U mixes later coefficients into earlier ones. The prior's fine waves go last, or a long
         # lengthscale would pin them near zero while σ's variation was still mixed into them.
         shared = [each for each in reversed(latents.coefficients) if not each.per_subject]
-        own = [each for each in reversed(latents.coefficients) if each.per_subject]
+        own = [each for each in latents.coefficients if each.per_subject]
+        own = own if built.first_subject else own[::-1]  # an effect's lengthscale is fixed
         subjects = len(model.coords[SUBJECT]) if own else 0
         self.point = pt.vector("point")
         self.curvature = _symbolic_curvature()
