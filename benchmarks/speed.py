@@ -4,7 +4,6 @@ import os
 import tempfile
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 import bayesprior as bp
@@ -13,7 +12,7 @@ from tests import reference
 from tests.reference import coin_trials
 
 COIN = bp.Model("binomial")
-SEEDS = (101, 102)
+SEED = 101
 
 
 def beside(case, target, ours, plain):
@@ -23,30 +22,24 @@ def beside(case, target, ours, plain):
 
 
 def coin():
-    """Two data sets a case. Each program runs once beforehand, to warm its disk cache."""
-    rows = []
-    for seed in SEEDS:
-        rng = np.random.default_rng(seed)
-        small, large = coin_trials(150, seed), coin_trials(1500, seed)
-        running = reference.coin_subject(
-            reference.one_coin(150, rng), reference.bimodal, 0.005, rng
-        )
-        _, later, later_large = in_new_process(
-            COIN, coin_trials(90, seed + 10), small, large, seed=seed
-        )
-        plain = []
-        for trials in (small, running, large):
-            yardstick("coin", trials, "--draws", 10)
-            plain.append(yardstick("coin", trials, "--seed", seed))
-        rows += [
-            beside("150 trials, first fit", 2, in_new_process(COIN, small, seed=seed)[0], plain[0]),
-            beside(
-                "150 flips, first fit", 15, in_new_process(COIN, running, seed=seed)[0], plain[1]
-            ),
-            beside("150 trials, later fit", 10, later, plain[0]),
-            beside("1,500 trials, later fit", 50, later_large, plain[2]),
-        ]
-    show("One subject", pd.DataFrame(rows).sort_values("target", kind="stable"))
+    """Each program runs once beforehand, to warm its disk cache."""
+    rng = np.random.default_rng(SEED)
+    small, large = coin_trials(150, SEED), coin_trials(1500, SEED)
+    running = reference.coin_subject(reference.one_coin(150, rng), reference.bimodal, 0.005, rng)
+    _, later, later_large = in_new_process(
+        COIN, coin_trials(90, SEED + 10), small, large, seed=SEED
+    )
+    plain = []
+    for trials in (small, running, large):
+        yardstick("coin", trials, "--draws", 10)
+        plain.append(yardstick("coin", trials, "--seed", SEED))
+    rows = [
+        beside("150 trials, first fit", 2, in_new_process(COIN, small, seed=SEED)[0], plain[0]),
+        beside("150 flips, first fit", 15, in_new_process(COIN, running, seed=SEED)[0], plain[1]),
+        beside("150 trials, later fit", 10, later, plain[0]),
+        beside("1,500 trials, later fit", 50, later_large, plain[2]),
+    ]
+    show("One subject", rows)
 
 
 def cold():
@@ -56,7 +49,7 @@ def cold():
 
 
 def group():
-    rng = np.random.default_rng(SEEDS[0])
+    rng = np.random.default_rng(SEED)
     trials = reference.coin_group({s: reference.varied_prior(rng) for s in range(20)}, 150, rng)
     model = bp.Model("binomial", subject="subject")
     in_new_process(model, trials.groupby("subject").head(10))
@@ -84,7 +77,7 @@ def foucault(trials):
 def hidden():
     model, stimuli = bp.Model("magnitude"), np.linspace(500, 1200, 8)
     small, large, continuous = (
-        reference.magnitude_trials(size, SEEDS[0], shown, sensory=(90,), motor=40)
+        reference.magnitude_trials(size, SEED, shown, sensory=(90,), motor=40)
         for size, shown in ((1000, stimuli), (10_000, stimuli), (1000, None))
     )
     in_new_process(model, small.head(40))

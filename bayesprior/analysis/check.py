@@ -139,7 +139,7 @@ def _resting_on_the_noise(fit: Result) -> Iterator[str]:
         return
     sigma = fit.posterior["sensory_sigma"]
     if "noise_level" in sigma.dims:
-        sigma = sigma.mean([dim for dim in sigma.dims if dim != "noise_level"]).to_series()
+        sigma = sigma.median([dim for dim in sigma.dims if dim != "noise_level"]).to_series()
         yield (
             "Which way the prior slopes rests on which stimuli are the noisier. The "
             "fit finds most "
