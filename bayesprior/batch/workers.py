@@ -69,7 +69,10 @@ class Process:
 
     @staticmethod
     def _new_pool() -> Any:
-        return loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS)
+        # loky would take the memory that compiling needs for a leak, and restart the worker.
+        return loky.ProcessPoolExecutor(
+            1, timeout=IDLE_SECONDS, env={"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
+        )
 
 
 class OnCluster:

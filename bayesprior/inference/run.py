@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from bayesprior.errors import InputError
 from bayesprior.graphs import Array, one_thread
 from bayesprior.inference.chains import Chains
 from bayesprior.inference.convergence import MIN_ESS, Convergence
@@ -24,6 +25,7 @@ from bayesprior.parts import part
 log = logging.getLogger("bayesprior")
 
 RETRIES, RETRIES_WHEN_NEAR, NEAR_R_HAT = 3, 5, 1.03
+LEAST_DRAWS = 25
 MOST_WORK = 6e9  # gradients × rows, to stop retrying at. A limit in seconds would not repeat
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
 
@@ -52,6 +54,10 @@ class Options:
     seed: Annotated[int, Field(ge=0, lt=2**62)] | None = None
     cores: PositiveInt | None = None
     progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.draws * self.chains < LEAST_DRAWS:
+            raise InputError(f"Importance weights need {LEAST_DRAWS} or more draws in all chains.")
 
 
 @dataclass(frozen=True)

@@ -103,3 +103,8 @@ def test_a_label_spelt_two_ways_is_not_taken_for_two(trials, slip, no_compiling)
     blocks = [slip] + ["low"] * 74 + ["high"] * 75
     with pytest.raises(bp.InputError, match="Spell them alike"):
         bp.Model("binomial", condition="block").fit(trials.assign(block=blocks))
+
+
+def test_too_few_draws_to_weigh_are_refused(coin, trials):
+    with pytest.raises(bp.InputError, match="25 or more draws"):
+        coin.fit(trials, method="laplace", draws=20, chains=1)
