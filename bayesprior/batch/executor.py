@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import PositiveInt
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from bayesprior.archive import Archive
 from bayesprior.batch import workers

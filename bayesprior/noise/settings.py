@@ -83,7 +83,7 @@ class Noise:
                 )
 
     def describe(self, task: Task) -> str:
-        share = f"LogitNormal(logit {LAPSE_RATE[0] / MOST_LAPSES:.2f}, {LAPSE_RATE[1]})"
+        share = f"LogitNormal(logit {LAPSE_RATE[0] / MOST_LAPSES:g}, {LAPSE_RATE[1]})"
         lapse = f"lapse rate ~ {MOST_LAPSES} × {share}"
         clauses = [
             "Poisson"
