@@ -141,8 +141,7 @@ def _resting_on_the_noise(fit: Result) -> Iterator[str]:
     if "noise_level" in sigma.dims:
         sigma = sigma.median([dim for dim in sigma.dims if dim != "noise_level"]).to_series()
         yield (
-            "Which way the prior slopes rests on which stimuli are the noisier. The "
-            "fit finds most "
+            "Which way the prior slopes rests on which stimuli are the noisier. The fit finds most "
             f"noise at {sigma.idxmax()} and least at {sigma.idxmin()}. If you know better, the "
             'prior is reversed too: the usual cause is uneven thresholds, so try precision="free".'
         )

@@ -12,11 +12,8 @@ from typing import Any
 from bayesprior.errors import FitWarning, InputError
 
 BAD_INPUT, NOT_CONVERGED = 2, 3
-RARE_COLLECTIONS = (
-    100_000,
-    20,
-    20,
-)  # or searching the libraries' objects takes a sixth of a short run
+# At Python's own thresholds, searching the libraries' objects takes a sixth of a short run.
+RARE_COLLECTIONS = (100_000, 20, 20)
 
 
 def say(text: str) -> None:

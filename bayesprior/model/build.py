@@ -88,15 +88,7 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         _observe(responses, observed.values)
     dims = model.named_vars_to_dims
     reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
-    return Built(
-        model,
-        latents,
-        reported,
-        first_subject,
-        responses,
-        observed.weights,
-        spec.task,
-    )
+    return Built(model, latents, reported, first_subject, responses, observed.weights, spec.task)
 
 
 def _report(

@@ -128,9 +128,8 @@ class Responses:
     def _chances(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """Of lying below and above z. Each is summed from tails, which keep their precision."""
         signed, passed = pt.sign(z) * self.family.cdf(-abs(z)), (pt.sign(z) + 1) / 2
-        return (self.weight * (passed - signed)).sum(axis=-1), (
-            self.weight * (1 - passed + signed)
-        ).sum(axis=-1)
+        below, above = passed - signed, 1 - passed + signed
+        return (self.weight * below).sum(axis=-1), (self.weight * above).sum(axis=-1)
 
     def _log_mass(self, response: Tensor) -> Tensor:
         of_lapse = self.scale.lapse_mass(response)
