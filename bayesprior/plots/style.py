@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 from matplotlib import pyplot
 from matplotlib.axes import Axes
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import AutoLocator, NullFormatter, ScalarFormatter
 
 from bayesprior.convex import Estimate
 from bayesprior.fit.result import Result
@@ -38,6 +38,9 @@ def theta_axis(ax: Axes, fit: Result | Estimate) -> None:
     if axis.shape == "log":
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(ScalarFormatter())
+        ax.xaxis.set_minor_formatter(NullFormatter())
+        if axis.high < 30 * axis.low:  # too short for two powers of ten to be likely
+            ax.xaxis.set_major_locator(AutoLocator())
     ax.set(xlim=(axis.low, axis.high), xlabel=plain(fit.spec.task.quantity if fit.spec else "θ"))
 
 
