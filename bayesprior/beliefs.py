@@ -13,21 +13,28 @@ from bayesprior.scope import Slot
 
 # A matrix product does about this many multiplications in the time that indexed ones do one.
 MATMUL_ADVANTAGE = 8
+LEAST_MASS = 1e-250  # gives an estimate even to a measurement that a fixed prior rules out
 
 
 class Beliefs(ABC):
-    """One belief a row, unnormalised."""
+    """One belief for each row of the evidence, unnormalised.
+
+    In tables those rows are the last axis, so that sums over cells use vector instructions.
+    """
 
     axis: Axis
 
     @abstractmethod
     def mass(self) -> Tensor:
-        """Prior mass times likelihood: rows × cells."""
+        """Prior mass times likelihood: cells × rows."""
 
+    @abstractmethod
     def totals(self, functions: Array) -> list[Tensor]:
-        """Σ mass · f over the cells, for each row f of `functions`."""
-        mass = self.mass()
-        return [mass @ data(function) for function in functions]
+        """Σ mass · f over the cells, for each of a few `functions` f."""
+
+    def expected(self, table: Tensor) -> Tensor:
+        """The same for a whole table of them: functions × rows."""
+        return table @ self.mass()
 
 
 @dataclass(frozen=True)
@@ -39,15 +46,17 @@ class DenseBeliefs(Beliefs):
     prior: Tensor
 
     def mass(self) -> Tensor:
-        return self._mass().reshape((-1, data(self.axis.cells)))
+        return pt.moveaxis(self._mass(), -1, 0).reshape((data(self.axis.cells), -1)) + LEAST_MASS
 
     def totals(self, functions: Array) -> list[Tensor]:
-        mass = self._mass()  # the sums fuse with it, so it is never stored
-        return [(mass * data(function)).sum(axis=-1).ravel() for function in functions]
+        mass = self._mass()  # the sums fuse with it, so it is stored only once
+        return [
+            (mass * data(function)).sum(axis=-1).ravel() + data(LEAST_MASS * function.sum())
+            for function in functions
+        ]
 
     def _mass(self) -> Tensor:
-        # The floor gives an estimate even to a measurement that a fixed prior rules out.
-        return pt.exp(self.log_likelihood + pt.log(self.prior + 1e-300)) + 1e-250
+        return pt.exp(self.log_likelihood + pt.log(self.prior + 1e-300))
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,15 @@ class RecordedBeliefs(Beliefs):
     trial: Array  # one trial of each row
 
     def mass(self) -> Tensor:
-        return data(np.exp(self.log_likelihood)[self.stimulus]) * self.prior.at(self.trial)
+        likelihood = data(np.exp(self.log_likelihood)[self.stimulus].T)
+        return likelihood * pt.atleast_2d(self.prior.at(self.trial)).T
+
+    def expected(self, table: Tensor) -> Tensor:
+        if self.prior.factors or not self.prior.unknown.has_heavy_tails:
+            return super().expected(table)
+        likelihood = np.exp(self.log_likelihood)[self.stimulus]
+        span = _span(likelihood)
+        return table @ (data(span) * self.prior.values[:, None]) @ data((likelihood @ span).T)
 
     def totals(self, functions: Array) -> list[Tensor]:
         weighted = np.exp(self.log_likelihood) * functions[:, None, :]
@@ -70,17 +87,23 @@ class RecordedBeliefs(Beliefs):
         cell, stimuli = self.prior.index[self.trial], len(self.log_likelihood)
         prior = self.prior.values
         if self.prior.unknown.has_heavy_tails:
-            # Likelihoods are smooth, so they span far fewer dimensions than there are cells. The
-            # shortcut is exact to rounding, which only a prior with very thin tails would notice.
-            with one_thread():
-                span = orth(weighted.reshape(-1, self.axis.cells).T, rcond=1e-15)
-            span = np.pad(span, [(0, 0), (0, -span.shape[1] % 8)])  # to fill vector registers
+            span = _span(weighted.reshape(-1, self.axis.cells))
             prior, weighted = prior @ data(span), weighted @ span
         if (cell.max() + 1) * stimuli > MATMUL_ADVANTAGE * len(cell):
             own, stimulus = prior[data(cell)], data(self.stimulus)
             return [(own * data(each)[stimulus]).sum(axis=1) for each in weighted]
         pair = data(cell * stimuli + self.stimulus)
         return [(prior @ data(each.T)).ravel()[pair] for each in weighted]
+
+
+def _span(likelihoods: Array) -> Array:
+    """Cells × the far fewer dimensions that smooth likelihoods fill.
+
+    Working in these is exact to rounding, which only a prior with very thin tails would notice.
+    """
+    with one_thread():
+        span = orth(likelihoods.T, rcond=1e-15)
+    return np.pad(span, [(0, 0), (0, -span.shape[1] % 8)])  # to fill vector registers
 
 
 def scale_rows(log_likelihood: Array) -> Array:

@@ -71,20 +71,11 @@ class Absolute(Loss):
         return np.abs(_errors(estimates, axis))
 
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
-        axis, mass = beliefs.axis, beliefs.mass()
+        axis = beliefs.axis
         if axis.is_circle:  # which has no end to count the mass from
-            return _minimise(axis, mass @ data(self.table(axis.theta, axis).T))
-        fixed = disconnected_grad(mass)
-        running = pt.cumsum(fixed, axis=1)
-        passed = (2 * running - fixed < running[:, -1][:, None]).sum(axis=1)
-        cell = pt.clip(passed - 1, 0, data(axis.cells - 2))  # the last centre below the median
-        side = pt.sign(data(np.arange(axis.cells, dtype=float)) - cell[:, None].astype(float))
-        short = (mass * side).sum(axis=1) / 2  # of half the mass, at that centre
-        here, following = _pick(mass, cell), _pick(mass, cell + 1)
-        scale = here + following
-        short, here, slope = short / scale, here / scale, (following - here) / scale
-        root = pt.sqrt(pt.maximum(here**2 + 2 * short * slope, 1e-12))
-        return Estimates.single(_theta_at_cell(axis, cell + 2 * short / (here + root)))
+            return _minimise(axis, beliefs.expected(data(self.table(axis.theta, axis))))
+        mass = beliefs.mass()
+        return _reaching(axis, mass, mass.sum(axis=0) / 2)
 
 
 @part
@@ -101,8 +92,8 @@ class ZeroOne(Loss):
         return 1 - hit * axis.widths.min() / axis.widths
 
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
-        density = beliefs.mass() * data(1 / beliefs.axis.widths)
-        share = density * disconnected_grad(1 / density.sum(axis=1, keepdims=True))
+        density = beliefs.mass() * data(1 / beliefs.axis.widths)[:, None]
+        share = density * disconnected_grad(1 / density.sum(axis=0))
         return _soft_minima(beliefs.axis, (share + 1e-8) ** round(1 / (2 * TEMPERATURE)))
 
 
@@ -125,7 +116,7 @@ class Power(Loss):
         error = np.abs(_errors(axis.theta, axis)) / axis.span
         log_error = np.log(np.where(error > 0, error, 1))
         table = pt.exp(exponent.values * data(log_error)) * data(1.0 * (error > 0))
-        return _minimise(axis, beliefs.mass() @ table)
+        return _minimise(axis, beliefs.expected(table))
 
 
 @part
@@ -152,8 +143,16 @@ class Custom(Loss):
         return table
 
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
-        table = self.table(beliefs.axis.theta, beliefs.axis)
-        return _minimise(beliefs.axis, beliefs.mass() @ data((table - table.min(axis=0)).T))
+        axis = beliefs.axis
+        table = self.table(axis.theta, axis)
+        slope = np.diff(table, axis=0) / np.diff(axis.theta)[:, None]
+        if axis.is_circle or not _has_one_minimum(slope):
+            return _minimise(axis, beliefs.expected(data(table - table.min(axis=0))))
+        # Its expected slope rises through zero just once, which is far quicker to find.
+        first = np.minimum(2 * slope[0] - slope[1], -np.abs(slope[0]))
+        last = np.maximum(2 * slope[-1] - slope[-2], np.abs(slope[-1]))
+        rise = np.diff(slope, axis=0, prepend=first[None], append=last[None])
+        return _reaching(axis, beliefs.expected(data(rise)), beliefs.totals(-first[None])[0])
 
 
 def estimator(loss: Loss, axis: Axis, log_likelihood: Array) -> Callable[[Array], Array]:
@@ -170,15 +169,45 @@ def _errors(estimates: Array, axis: Axis) -> Array:
     return axis.wrap(estimates[:, None] - axis.theta)
 
 
+def _has_one_minimum(slope: Array) -> bool:
+    """Whether a loss is convex in the estimate, with no flat floor."""
+    rounding = 1e-9 * np.abs(slope).max(axis=0)
+    is_convex = (np.diff(slope, axis=0) >= -rounding).all()
+    return bool(is_convex and (np.abs(slope) <= rounding).sum(axis=0).max() <= 1)
+
+
+def _reaching(axis: Axis, mass: Tensor, level: Tensor) -> Estimates:
+    """The θ with `level` of the mass below it, if density is straight between cells' centres."""
+    fixed, cells = disconnected_grad(mass), data(np.arange(axis.cells, dtype=float))[:, None]
+    short = disconnected_grad(level) + fixed / 2 - pt.cumsum(fixed, axis=0)  # of it, at each centre
+    cell = pt.clip((short > 0).sum(axis=0) - 1, 0, data(axis.cells - 2))
+    here, following = _pick(fixed, cell), _pick(fixed, cell + 1)
+    scale = here + following
+    short, here, slope = _pick(short, cell) / scale, here / scale, (following - here) / scale
+    density = pt.sqrt(pt.maximum(here**2 + 2 * short * slope, 1e-12))
+    found = cell + 2 * short / (here + density)
+    # A step of Newton's from the answer goes nowhere, but carries its gradient.
+    past = pt.clip(found - cells, -1, 1)
+    excess = (mass * (0.5 + past * (1 - abs(past) / 2))).sum(axis=0) - level
+    found = found - (excess - disconnected_grad(excess)) / (density * scale)
+    position = (found + data(0.5 - axis.below)) / data(float(axis.size))
+    return Estimates.single(axis.theta_at(position, data))
+
+
+def _pick(table: Tensor, cell: Tensor) -> Tensor:
+    """table[cell[row], row] for every row."""
+    return table.ravel()[cell * table.shape[1] + pt.arange(table.shape[1])]
+
+
 def _minimise(axis: Axis, expected: Tensor) -> Estimates:
     """Minima of an expected loss that would be 0 if θ were known."""
     in_window = np.zeros(axis.cells)
     in_window[axis.window] = 1 / axis.size
-    risk = _pick(expected, pt.argmin(disconnected_grad(expected), axis=1))
-    depth = expected @ data(in_window) - risk
+    risk = expected.min(axis=0)
+    depth = (expected * data(in_window)[:, None]).sum(axis=0) - risk
     # The smaller of the two softens any loss by a similar fraction of the belief's own width.
     unit = 2 * risk * depth / (risk + depth) + 1e-9 * depth
-    cost = (expected - disconnected_grad(risk)[:, None]) * (1 / unit)[:, None]
+    cost = (expected - disconnected_grad(risk)) * (1 / unit)
     return _soft_minima(axis, pt.exp(pt.maximum(-cost / (2 * TEMPERATURE), -150)))
 
 
@@ -189,14 +218,13 @@ def _soft_minima(axis: Axis, warm: Tensor) -> Estimates:
     Regions that hold parts of one basin pool what they hold. A softened minimum is off by an amount
     proportional to the temperature, so it is extrapolated from two temperatures to zero.
 
-    Each row of `warm` is in proportion to exp(-cost / (2 · TEMPERATURE)).
+    `warm` is cells × rows, and in proportion to exp(-cost / (2 · TEMPERATURE)).
     """
     centres, region = axis.regions(REGIONS)
     offset = axis.position[:, None] - centres
     offset -= np.round(offset) * axis.is_circle
-    # From here the rows are the last axis, which is long enough for vector instructions.
     sums, centres = data(np.hstack([region, region * offset]).T), centres[:, None]
-    cold, warm = sums @ (warm**2).T, sums @ warm.T
+    cold, warm = sums @ warm**2, sums @ warm
     weight = cold[:REGIONS]
     place = centres + cold[REGIONS:] / weight
     apart = place[:, None] - place
@@ -211,12 +239,3 @@ def _soft_minima(axis: Axis, warm: Tensor) -> Estimates:
     position = 2 * pooled(cold) - pooled(warm)
     values, weights = axis.theta_at(position, data), weight / weight.sum(axis=0)
     return Estimates(*(pt.specify_shape(each.T, (None, REGIONS)) for each in (values, weights)))
-
-
-def _pick(table: Tensor, cell: Tensor) -> Tensor:
-    """table[row, cell[row]] for every row."""
-    return table.ravel()[pt.arange(table.shape[0]) * table.shape[1] + cell]
-
-
-def _theta_at_cell(axis: Axis, cell: Tensor) -> Tensor:
-    return axis.theta_at((cell + data(0.5 - axis.below)) / data(float(axis.size)), data)

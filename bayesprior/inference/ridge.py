@@ -1,40 +1,103 @@
 """Straightening the ridge along which sensory noise trades off against motor noise and the prior.
 
 With one level of sensory noise, responses show little more than two things: the sum of the two
-variances, and a bias, which is the sensory variance times the slope of the log prior. Both changes
-of variables here move one variable by a function of others, so their Jacobian is 1.
+variances, and a bias, which is the sensory variance times the slope of the log prior. These exact
+changes of variables hold both still while the split between the two noises moves.
 """
 
 import re
 
+import numpy as np
 import pytensor.tensor as pt
+from pytensor.graph.replace import graph_replace
 
-from bayesprior.graphs import Tensor
+from bayesprior.design import SUBJECT
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.model.build import Built
 from bayesprior.tasks.hidden import HiddenTask
 
-_NOISES = ("sensory_sigma_z", "sigma_z")
+PINNED_WAVES = 5  # about how many of a subject's own the responses determine
+LEAST_SLOPE = 0.2  # of responses on stimuli
+
+_NOISES = ("sensory_sigma", "sigma")
 _SCALES_OF_THE_PRIOR = re.compile(r"amplitude_z|prior_\w+_spread_z")
 
+type Values = dict[Tensor, Tensor]
 
-def straightened(built: Built, values: dict[Tensor, Tensor]) -> dict[Tensor, Tensor]:
-    """New values for some of the variables, if the model has both kinds of noise."""
-    by_name = {each.variable.name: each for each in built.latents.coefficients}
-    if not (isinstance(built.task, HiddenTask) and by_name.keys() >= set(_NOISES)):
-        return {}
-    if "sensory_sigma_subject_z" in by_name:
-        return {}  # each subject has a ridge of their own, and the population's is straight
-    pair = [by_name[name] for name in _NOISES]
-    sensory, motor = (values[each.variable] * pt.exp(each.log_scale) for each in pair)
-    # In logs, a fixed sum turns a right angle where its terms are equal.
-    bend = pt.log(pt.cosh(sensory - motor)) / 2
-    moved = {each.variable: values[each.variable] - bend * pt.exp(-each.log_scale) for each in pair}
-    if sum(name.startswith("sensory_sigma") for name in by_name) > 1:
-        return moved  # its effects could undo a change in the typical noise, and make a false mode
-    if built.task.precision == "efficient":
-        return moved  # the prior sets the thresholds too, which hold its scale
-    # A fixed bias makes the whole log prior shrink as the sensory variance grows.
-    for variable, spread in built.latents.hyperparameters.items():
-        if _SCALES_OF_THE_PRIOR.fullmatch(variable.name):
-            moved[variable] = values[variable] - 2 * (sensory - bend) / spread
-    return moved
+
+def straightened(built: Built, values: Values) -> tuple[Values, Tensor]:
+    """New values for some of the variables, and each subject's log Jacobian."""
+    if not (isinstance(built.task, HiddenTask) and "sigma" in built.scope.slots):
+        return {}, 0.0
+    ridge = _Ridge(built, values)
+    return ridge.of_subjects() if built.scope.design.has_population else (ridge.of_one(), 0.0)
+
+
+class _Ridge:
+    def __init__(self, built: Built, values: Values) -> None:
+        self.values, self.hyperparameters = values, built.latents.hyperparameters
+        self.named = {each.variable.name[:-2]: each for each in built.latents.coefficients}
+        # With efficient coding the prior sets the thresholds too, which hold its scale.
+        self.prior_follows = built.task.precision != "efficient"
+        self.typical_split = data(_typical_split(built))
+
+    def of_one(self) -> Values:
+        bend = self._bend(*map(self._effect, _NOISES))
+        moved = {}
+        for name in _NOISES:
+            moved |= self._set(name, self._effect(name) - bend)
+        # Effects on the sensory noise could undo a change in its typical value: a false mode.
+        if self.prior_follows and sum(name.startswith("sensory_sigma") for name in self.named) == 1:
+            sensory = self._effect("sensory_sigma") - bend
+            for variable, spread in self.hyperparameters.items():
+                if _SCALES_OF_THE_PRIOR.fullmatch(variable.name):
+                    moved[variable] = self.values[variable] - 2 * sensory / spread
+        return moved
+
+    def of_subjects(self) -> tuple[Values, Tensor]:
+        typical = [self._effect(name) for name in _NOISES]
+        own = [self._effect(f"{name}_subject") for name in _NOISES]
+        bend = self._bend(typical[0] + own[0], typical[1] + own[1]) - self._bend(*typical)
+        moved = {}
+        for name, effect in zip(_NOISES, own, strict=True):
+            moved |= self._set(f"{name}_subject", effect - bend)
+        if not (self.prior_follows and any(v.name == "amplitude_z" for v in self.hyperparameters)):
+            return moved, 0.0
+        waves = self.named["prior_subject"].shape[1]
+        log_growth = bend[:, None] * data(2 / (1 + (np.arange(waves) / PINNED_WAVES) ** 4))
+        shared = self._effect("prior")[: data(waves)]
+        grown = (shared + self._effect("prior_subject")) * pt.exp(log_growth) - shared
+        return moved | self._set("prior_subject", grown), log_growth.sum(axis=1)
+
+    def _bend(self, sensory: Tensor, motor: Tensor) -> Tensor:
+        """The log of the two noises' joint SD, over the sensory one's."""
+        return pt.log(1 + pt.exp(2 * (motor - sensory + self.typical_split))) / 2
+
+    def _effect(self, name: str) -> Tensor:
+        return self.values[self.named[name].variable] * self._scale(name)
+
+    def _set(self, name: str, effect: Tensor) -> Values:
+        return {self.named[name].variable: effect / self._scale(name)}
+
+    def _scale(self, name: str) -> Tensor:
+        return pt.exp(graph_replace(self.named[name].log_scale, self.values, strict=False))
+
+
+def _typical_split(built: Built) -> Array:
+    """For each subject, the log of motor over sensory noise in the responses, were both typical."""
+    scope, observed, task = built.scope, built.observed, built.task
+    axis, subject = scope.axis, scope.design.factor(SUBJECT)
+    sensory, motor = (scope.slots[name].unknown.centre for name in _NOISES)
+    stimulus = task.face_value(scope.current, axis)[observed.which]
+    owner = subject.codes(scope.current)[observed.which] if subject else 0 * observed.which
+    slope = np.ones(len(subject.levels) if subject else 1)
+    if not axis.is_circle:
+        x = task.even_scale(axis).position_of(stimulus)
+        y = (observed.values.clip(axis.low, axis.high) - axis.low) / axis.span
+        n, sx, sy, sxx, sxy = (
+            np.bincount(owner, observed.weights * each, len(slope))
+            for each in (1, x, y, x * x, x * y)
+        )
+        slope = np.clip((n * sxy - sx * sy) / (n * sxx - sx * sx + 1e-9), LEAST_SLOPE, 2)
+    split = motor - sensory - np.log(slope * axis.span / task.sensory_sigma(axis)[1])
+    return split if subject else split[0]

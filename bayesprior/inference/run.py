@@ -94,7 +94,11 @@ def sample(
                 found = Convergence.of_laplace(chains.stats)
             else:
                 found = Convergence.of_nuts(groups["posterior"], chains.stats)
-            if found.ok or laplace or not _may_retry(options, chains, found, len(built.weights)):
+            if (
+                found.ok
+                or laplace
+                or not _may_retry(options, chains, found, len(built.observed.values))
+            ):
                 break
             groups.clear()  # a large group's draws should not be held twice
             log.info("Not converged yet (%s). Trying harder.", found.figures)

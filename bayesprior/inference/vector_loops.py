@@ -105,8 +105,8 @@ def _use_vector_forms(graph: Any, node: Any) -> Any:
     return form and node.inputs[0].dtype == "float64" and [Elemwise(form())(*node.inputs)]
 
 
-class _EndOfLoop(TypeCastingOp):
-    """The identity, across which nothing is fused."""
+class _Fence(TypeCastingOp):
+    """The identity, across which no rewrite sees."""
 
     __props__ = ()
 
@@ -118,9 +118,9 @@ class _EndOfLoop(TypeCastingOp):
 def _scatter_afterwards(graph: Any, node: Any) -> Any:
     """Only single values. Whole rows are scattered with vector instructions anyway."""
     target, values, *indices = node.inputs
-    is_apart = values.owner and isinstance(values.owner.op, _EndOfLoop)
+    is_apart = values.owner and isinstance(values.owner.op, _Fence)
     if values.ndim and all(values.type.broadcastable[1:]) and not is_apart:
-        return [node.op(target, _EndOfLoop()(values), *indices)]
+        return [node.op(target, _Fence()(values), *indices)]
     return None
 
 
@@ -137,9 +137,11 @@ def _lower_inlined(op: Any, node: Any, **options: Any) -> tuple[Any, str | None]
 @node_rewriter([Elemwise])
 def _inline_body(graph: Any, node: Any) -> Any:
     body = node.op.scalar_op
-    if type(body) is ps.Composite and node.outputs[0].ndim:
-        return Elemwise(_InlinedBody(body.inputs, body.outputs))(*node.inputs, return_list=True)
-    return None
+    if type(body) is not ps.Composite or all(node.outputs[0].type.broadcastable):
+        return None
+    # A bare scalar would be passed through a wrapper of PyTensor's own, which is not inlined.
+    inputs = [_Fence()(each) if all(each.type.broadcastable) else each for each in node.inputs]
+    return Elemwise(_InlinedBody(body.inputs, body.outputs))(*inputs, return_list=True)
 
 
 def with_vector_loops(mode: Any) -> Any:

@@ -128,12 +128,16 @@ class Whitening:
             self._log_scales[1] = self._join_log_scales(own, 1)
             _, values, own_jacobian = self.curvature.own.transform(z, self._log_scales[1], own_pull)
             log_jacobian = log_jacobian + own_jacobian.sum()
-            self.own_log_density = own_jacobian - (values**2).sum(axis=1) / 2
             self.values |= _separate(own, values)
             self.unwhitened_own = _separate(own, z)
             plain.append(values.ravel())
 
-        self.values |= straightened(built, self.values)
+        moved, stretch = straightened(built, self.values)
+        self.values |= moved
+        log_jacobian = log_jacobian + pt.sum(stretch)
+        if own:
+            squares = ((self.values[c.variable] ** 2).sum(range(1, len(c.shape))) for c in own)
+            self.own_log_density = own_jacobian + stretch - sum(squares) / 2
         by_value = {model.rvs_to_values[rv]: value for rv, value in self.values.items()}
         self.log_density = (
             graph_replace(built.log_posterior(log_likelihood), by_value) + log_jacobian

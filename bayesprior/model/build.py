@@ -17,6 +17,7 @@ from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.pooling import Pooled
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
+from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
 PADDING = "_padding"  # suffix of a density's values outside the window
@@ -24,25 +25,6 @@ POPULATION = "population_"
 
 
 type Reported = dict[str, tuple[tuple[str, ...], Tensor]]  # by name: dimensions and graph
-
-
-@dataclass(frozen=True)
-class Built:
-    model: pm.Model
-    latents: PyMCLatents
-    reported: Reported  # the model's deterministics
-    first_subject: Reported  # in a pooled group, that one subject's parameters
-    responses: Responses  # as a graph of the random variables
-    weights: Array
-    task: Task
-
-    def log_posterior(self, log_likelihood: Tensor | None = None) -> Tensor:
-        """With the observed responses' likelihood, or another graph of the random variables."""
-        model = self.model
-        if log_likelihood is not None:
-            return model.logp(model.free_RVs) + model.replace_rvs_by_values([log_likelihood])[0]
-        *hyperpriors, responses = model.logp([*model.free_RVs, model["response"]], sum=False)
-        return sum(each.sum() for each in hyperpriors) + (data(self.weights) * responses).sum()
 
 
 @dataclass(frozen=True)
@@ -58,6 +40,27 @@ class Observations:
     def of(cls, response: Array) -> "Observations":
         rows = np.flatnonzero(~np.isnan(response))
         return cls(rows, np.arange(len(rows)), response[rows], np.ones(len(rows)))
+
+
+@dataclass(frozen=True)
+class Built:
+    model: pm.Model
+    latents: PyMCLatents
+    reported: Reported  # the model's deterministics
+    first_subject: Reported  # in a pooled group, that one subject's parameters
+    responses: Responses  # as a graph of the random variables
+    observed: Observations
+    task: Task
+    scope: Scope
+
+    def log_posterior(self, log_likelihood: Tensor | None = None) -> Tensor:
+        """With the observed responses' likelihood, or another graph of the random variables."""
+        model, observed = self.model, self.observed
+        if log_likelihood is None:
+            # The response's own logp is the same, but PyMC drops its every `disconnected_grad`.
+            each = self.responses.log_likelihood(data(observed.values))
+            log_likelihood = (data(observed.weights) * each).sum()
+        return model.logp(model.free_RVs) + model.replace_rvs_by_values([log_likelihood])[0]
 
 
 def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Observations) -> Built:
@@ -88,7 +91,7 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         _observe(responses, observed.values)
     dims = model.named_vars_to_dims
     reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
-    return Built(model, latents, reported, first_subject, responses, observed.weights, spec.task)
+    return Built(model, latents, reported, first_subject, responses, observed, spec.task, scope)
 
 
 def _report(

@@ -54,7 +54,7 @@ class Sampling(Observer):
 
 def _as_mixture(beliefs: Beliefs, count: int) -> Estimates:
     """The mass, mean and variance of each belief within each of some overlapping regions."""
-    axis, mass = beliefs.axis, beliefs.mass()
+    axis, mass = beliefs.axis, beliefs.mass().T
     centres, share = axis.regions(count)
     centres = axis.theta_at(centres)
     offset = axis.wrap(axis.theta[:, None] - centres)
