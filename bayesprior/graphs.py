@@ -1,6 +1,6 @@
 """PyTensor graphs: putting data into them, and running them on NumPy without compiling."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
@@ -11,16 +11,13 @@ import pytensor.tensor as pt
 import scipy.linalg  # noqa: F401  (its own BLAS must be loaded before thread pools are listed)
 from numpy.typing import ArrayLike, NDArray
 from pytensor.compile.mode import Mode
-from pytensor.graph.replace import vectorize_graph
+from pytensor.gradient import disconnected_grad
 from threadpoolctl import ThreadpoolController
 
 type Tensor = Any
 type Array = NDArray[Any]
 
 NUMPY_MODE = Mode(linker="py", optimizer=None)
-_MERGING_MODE = Mode(linker="py", optimizer="merge")  # work that outputs share is done once
-BLOCK_VALUES = 4_000_000  # the size of the largest temporary array, when working through draws
-TRIALS_AT_ONCE = 500
 
 
 def data(values: ArrayLike) -> Tensor:
@@ -43,22 +40,9 @@ def evaluate(*outputs: Tensor) -> list[Array]:
     return numpy_function([], [pt.as_tensor(output) for output in outputs])()
 
 
-def over_draws(
-    inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]
-) -> Callable[..., dict[str, Array]]:
-    """A function of many values of each input, stacked on a new first axis."""
-    stacked = [pt.tensor(shape=(None, *each.type.shape), dtype=each.dtype) for each in inputs]
-    graphs = vectorize_graph(list(outputs.values()), dict(zip(inputs, stacked, strict=True)))
-    function = numpy_function(stacked, graphs, _MERGING_MODE)
-
-    def run(*values: Array) -> dict[str, Array]:
-        results = {}
-        for (name, core), result in zip(outputs.items(), function(*values), strict=True):
-            shape = result.shape[result.ndim - core.ndim :]
-            results[name] = np.broadcast_to(result, (len(values[0]), *shape))
-        return results
-
-    return run
+def with_gradient_of(surrogate: Tensor, value: Tensor) -> Tensor:
+    """A value that was found without gradients, given those of something simpler."""
+    return value + (surrogate - disconnected_grad(surrogate))
 
 
 def take_rows(table: Tensor, rows: Tensor) -> Tensor:
@@ -66,11 +50,6 @@ def take_rows(table: Tensor, rows: Tensor) -> Tensor:
     if table.type.shape[0] == 1:
         return table
     return table[:, 0][rows][:, None] if table.type.shape[1] == 1 else table[rows]
-
-
-def blocks(total: int, size: int) -> list[slice]:
-    size = max(size, 1)
-    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
 @cache

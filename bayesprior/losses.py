@@ -12,7 +12,7 @@ from pytensor.gradient import disconnected_grad
 from bayesprior.beliefs import Beliefs, DenseBeliefs
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array, Tensor, data, numpy_function
+from bayesprior.graphs import Array, Tensor, data, numpy_function, with_gradient_of
 from bayesprior.grid import Axis
 from bayesprior.parameters import Parameter
 from bayesprior.parts import Choice, part
@@ -189,7 +189,7 @@ def _reaching(axis: Axis, mass: Tensor, level: Tensor) -> Estimates:
     # A step of Newton's from the answer goes nowhere, but carries its gradient.
     past = pt.clip(found - cells, -1, 1)
     excess = (mass * (0.5 + past * (1 - abs(past) / 2))).sum(axis=0) - level
-    found = found - (excess - disconnected_grad(excess)) / (density * scale)
+    found = with_gradient_of(-excess / (density * scale), found)
     position = (found + data(0.5 - axis.below)) / data(float(axis.size))
     return Estimates.single(axis.theta_at(position, data))
 

@@ -9,11 +9,12 @@ import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
-from scipy.special import logsumexp
+from scipy.special import log_softmax
 
 from bayesprior.fit.result import Result
-from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks
+from bayesprior.graphs import Array
 from bayesprior.inference.convergence import MAX_PARETO_K, log_weights
+from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 
 def loo(fit: Result) -> Any:
@@ -41,9 +42,16 @@ def psis(fit: Result, log_likelihood: Array) -> pd.DataFrame:
     own = log_weights(fit.groups["sample_stats"])
     with warnings.catch_warnings(action="ignore"):  # the caller reads each k
         smoothed, pareto_k = array_stats.psislw(log_likelihood - own)
-    within = logsumexp(log_likelihood + own - logsumexp(own), axis=1)
-    elpd = logsumexp(smoothed + log_likelihood, axis=1)
+    within, elpd = (_log_mean(log_likelihood, each) for each in (log_softmax(own), smoothed))
     return pd.DataFrame({"elpd": elpd, "pareto_k": pareto_k, "within": within})
+
+
+def _log_mean(log_values: Array, log_weights: Array) -> Array:
+    """Of each row. SciPy's logsumexp takes five times as long."""
+    terms = log_values + log_weights
+    top = terms.max(axis=1, keepdims=True)
+    terms -= top
+    return top[:, 0] + np.log(np.exp(terms, out=terms).sum(axis=1))
 
 
 def as_elpd(pointwise: Any) -> Any:

@@ -5,8 +5,9 @@ import pandas as pd
 
 from bayesprior.analysis.summary import LEVEL, tails
 from bayesprior.fit.result import Result
-from bayesprior.graphs import TRIALS_AT_ONCE, Array, Tensor, blocks, data
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.noise.responses import Responses
+from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 FALSE_ALARMS = 0.05
 MOST_DRAWS = 1000
@@ -14,7 +15,7 @@ MOST_DRAWS = 1000
 
 def outliers(fit: Result, level: float = LEVEL, false_alarms: float = FALSE_ALARMS) -> pd.DataFrame:
     if ("outliers", level) not in fit.cache:
-        chunks = blocks(len(fit.answered), TRIALS_AT_ONCE)
+        chunks = blocks(len(fit.answered), 4 * TRIALS_AT_ONCE)
         fit.cache["outliers", level] = pd.concat(_score(fit, chunk, level) for chunk in chunks)
     table = fit.cache["outliers", level]
     flagged = fit.answered[holm(table["p_value"].to_numpy(), false_alarms)]

@@ -7,8 +7,8 @@ from bayesprior.analysis.outliers import MOST_DRAWS
 from bayesprior.analysis.summary import LEVEL, tails
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
-from bayesprior.graphs import TRIALS_AT_ONCE, blocks
 from bayesprior.trials import as_trials, matching, name_rows
+from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 
 def predict(
@@ -20,7 +20,7 @@ def predict(
     _check_reach(fit, trials)
     forward, draws = fit.per_trial(trials), fit.some_draws(MOST_DRAWS)
     axis, rng, pieces = fit.design.axis, np.random.default_rng(seed), []
-    for chunk in blocks(len(trials), TRIALS_AT_ONCE):
+    for chunk in blocks(len(trials), 4 * TRIALS_AT_ONCE):
         rows = np.arange(len(trials))[chunk]
         estimate = forward.compute(lambda r: {"mean": r.mean()}, rows, draws)["mean"]
         estimate, response = axis.gathered(estimate), forward.draw_responses(rows, rng, draws)

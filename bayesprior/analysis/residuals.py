@@ -13,8 +13,9 @@ from scipy import stats
 from bayesprior import trials as table
 from bayesprior.analysis.outliers import outliers
 from bayesprior.fit.result import Result
-from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks, data
+from bayesprior.graphs import Array, data
 from bayesprior.noise.families import Poisson
+from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 # A finding must be both beyond chance and large enough to matter.
 SIGNIFICANCE = 0.001

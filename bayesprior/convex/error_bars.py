@@ -15,11 +15,12 @@ from bayesprior.convex.least_squares import Equations
 from bayesprior.convex.problem import Problem
 from bayesprior.convex.smoothing import Quadratic
 from bayesprior.errors import FitWarning, InputError
-from bayesprior.graphs import Array, Tensor, data, one_thread, over_draws
+from bayesprior.graphs import Array, Tensor, data, one_thread
 from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.native import compile_density
 from bayesprior.inference.nuts import Run, run_nutpie
 from bayesprior.noise.families import Family
+from bayesprior.vectorised import over_draws
 
 DRAWS, KEPT = 4000, 1000
 WALL = 0.1  # how far below zero NUTS may take a mass, in that mass's own SDs

@@ -1,6 +1,7 @@
 """The constraints that optimality puts on a prior: one for each trial and each other answer."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,9 +52,13 @@ class Regrets:
 
     def at(self, mass: Array) -> Array:
         """rows × cells, with -inf where z is no alternative."""
-        belief = self.likelihood * mass
-        regret = (belief * self.own).sum(axis=1, keepdims=True) - belief @ self.other.T
-        return np.where(self.allowed, regret, -np.inf)
+        return np.where(self.allowed, self.of_every_answer(mass), -np.inf)
+
+    def of_every_answer(self, mass: Any, number: Any = np.asarray) -> Any:
+        """Pass `number=data` when the mass is a graph."""
+        belief = number(self.likelihood) * mass
+        own = (belief * number(self.own)).sum(axis=1, keepdims=True)
+        return own - belief @ number(self.other.T)
 
     def matrix(self, pairs: Array, margin: float, scale: Array) -> Array:
         """For these pairs, the coefficients of (c + margin · evidence) / scale."""

@@ -43,11 +43,8 @@ def soft(
     point, fixed = pt.vector(), pt.vector()
     logits, log_sigma = point[:-1], point[-1]
     mass = pt.exp(logits) / (pt.exp(logits) @ data(problem.counted))
-    belief = data(regrets.likelihood) * mass
-    regret = (belief * data(regrets.own)).sum(axis=1, keepdims=True) - belief @ data(
-        regrets.other.T
-    )
-    regret = regret if literal else regret / belief.sum(axis=1, keepdims=True)
+    regret = regrets.of_every_answer(mass, data)
+    regret = regret if literal else regret / (data(regrets.likelihood) @ mass)[:, None]
     scale = fixed[0] + fixed[1] * pt.exp(log_sigma)
     weights = regrets.allowed * np.bincount(regrets.row_of_trial)[:, None] / problem.axis.size
     fit = (data(weights) * problem.spec.noise.family.log_cdf(-regret / scale)).sum()

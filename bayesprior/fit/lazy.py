@@ -9,18 +9,20 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from bayesprior.graphs import TRIALS_AT_ONCE, Array
+from bayesprior.graphs import Array
+
+type Shape = tuple[int, int, int]
 
 
 class _TrialBlocks(BackendArray):
     """Works in fixed blocks of trials, so that random values are the same in any slice."""
 
-    def __init__(self, shape: tuple[int, int, int], compute: Callable[[slice], Array]) -> None:
-        self.shape, self.dtype, self._compute = shape, np.dtype(float), compute
+    def __init__(self, shape: Shape, size: int, compute: Callable[[slice], Array]) -> None:
+        self.shape, self.dtype, self._size, self._compute = shape, np.dtype(float), size, compute
         self._block = lru_cache(maxsize=1)(self._compute_block)
 
     def _compute_block(self, block: int) -> Array:
-        trials = slice(block * TRIALS_AT_ONCE, (block + 1) * TRIALS_AT_ONCE)
+        trials = slice(block * self._size, (block + 1) * self._size)
         return self._compute(trials).reshape(*self.shape[:2], -1)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Array:
@@ -33,15 +35,17 @@ class _TrialBlocks(BackendArray):
     def _read(self, key: tuple[Any, ...]) -> Array:
         wanted = [np.arange(size)[each] for size, each in zip(self.shape, key, strict=True)]
         chains, draws, trials = map(np.atleast_1d, wanted)
-        values = np.empty((len(chains), len(draws), len(trials)))
-        block_of, place = np.divmod(trials, TRIALS_AT_ONCE)
-        for block in np.unique(block_of):
-            inside = block_of == block
-            values[..., inside] = self._block(int(block))[np.ix_(chains, draws, place[inside])]
+        block_of, place = np.divmod(trials, self._size)
+        # Trials come in order, and one axis at a time is several times quicker than all three.
+        pieces = [
+            self._block(block).take(place[block_of == block], 2).take(draws, 1).take(chains, 0)
+            for block in np.unique(block_of).tolist()
+        ]
+        values = np.concatenate(pieces, axis=-1) if pieces else np.empty(0)
         return values.reshape([len(each) for each in wanted if np.ndim(each)])
 
 
-def lazy_variable(shape: tuple[int, int, int], compute: Callable[[slice], Array]) -> xr.Variable:
-    """chain × draw × trial, from a function that gives all draws for a slice of the trials."""
-    array = indexing.LazilyIndexedArray(_TrialBlocks(shape, compute))
+def lazy_variable(shape: Shape, size: int, compute: Callable[[slice], Array]) -> xr.Variable:
+    """chain × draw × trial, from a function that gives all draws for a slice of `size` trials."""
+    array = indexing.LazilyIndexedArray(_TrialBlocks(shape, size, compute))
     return xr.Variable(("chain", "draw", "trial"), indexing.MemoryCachedArray(array))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from bayesprior.inference.run import Sampling
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.spec import ModelSpec
 from bayesprior.model.user_code import required
+from bayesprior.vectorised import TRIALS_AT_ONCE
 
 MOST_HELD_VALUES = 5_000_000  # of the log-likelihood, which several steps read
 PER_TRIAL_GROUPS = {
@@ -93,7 +95,7 @@ class Result:
         formula = "eta" if group == "scores" else group
         return forward.score(formula, rows, self.responses[trials], draws)
 
-    def log_likelihood(self, trials: slice) -> Array:
+    def log_likelihood(self, trials: slice | Array) -> Array:
         """Of some of the answered trials: draws × trials."""
         if "log_likelihood" not in self.trace.children:
             required(self.spec, self.record)
@@ -108,5 +110,7 @@ class Result:
             "trial": self.answered,
         }
         shape = self.posterior.sizes["chain"], self.posterior.sizes["draw"], len(self.answered)
-        variable = lazy_variable(shape, lambda trials: self.draws_of(group, trials))
+        is_held = group == "log_likelihood" and prod(shape) <= MOST_HELD_VALUES
+        size = shape[2] if is_held else TRIALS_AT_ONCE
+        variable = lazy_variable(shape, size, lambda trials: self.draws_of(group, trials))
         return xr.Dataset({PER_TRIAL_GROUPS[group]: variable}, coords)

@@ -80,4 +80,6 @@ def from_archive[R: Result](
 
 
 def _fingerprint(fit: Result) -> float:
+    if not user_code_in(fit.record):
+        return 0.0
     return float(fit.draws_of("log_likelihood", slice(0, 200), fit.some_draws(1)).sum())

@@ -8,10 +8,11 @@ import xarray as xr
 from pytensor.graph.replace import graph_replace
 
 from bayesprior.design import SUBJECT
-from bayesprior.graphs import BLOCK_VALUES, Array, Tensor, blocks, data, over_draws
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.inference.mode import Mode
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import PADDING, Built, Reported
+from bayesprior.vectorised import BLOCK_VALUES, blocks, over_draws
 
 SINGLE_PRECISION_FROM = 20_000_000  # values in one variable
 

@@ -65,8 +65,11 @@ def find_mode(
     return Mode(_given(density, curvature), curvature, point)
 
 
-def with_mirror_image(whitening: Whitening, mode: Mode) -> tuple[Mode, Array]:
-    """The better of a mode and the one opposite to it, and in its coordinates each that matters."""
+def find_modes(whitening: Whitening, has_mirror_image: bool) -> tuple[Mode, Array]:
+    """The highest mode, and in its coordinates the place of each that matters."""
+    mode = find_mode(whitening)
+    if not has_mirror_image:
+        return mode, mode.point[None]
     opposite = -whitening.plain(mode.point, mode.curvature)
     opposite[: whitening.layout.hyper] = 0
     modes = mode, find_mode(whitening, mode.density, opposite)

@@ -11,12 +11,12 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, one_thread
-from bayesprior.inference.chains import Chains
+from bayesprior.inference.chains import Chains, settle
 from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.laplace import sample_laplace
 from bayesprior.inference.memory import reused_memory
-from bayesprior.inference.mode import find_mode, with_mirror_image
+from bayesprior.inference.mode import find_modes
 from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
@@ -27,6 +27,7 @@ log = logging.getLogger("bayesprior")
 RETRIES, RETRIES_WHEN_NEAR, NEAR_R_HAT = 3, 5, 1.03
 LEAST_DRAWS = 25
 MOST_WORK = 6e9  # gradients × rows, to stop retrying at. A limit in seconds would not repeat
+MANY_ROWS = 40_000  # from which the first attempt alone is about that much work
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
 
 
@@ -76,17 +77,14 @@ def sample(
 ) -> tuple[dict[str, xr.Dataset], Sampling]:
     seed = secrets.randbits(32) if options.seed is None else options.seed
     options = replace(options, seed=seed)
-    laplace = options.method == "laplace"
+    laplace, rows = options.method == "laplace", len(built.observed.values)
     nuts = {"nutpie": sample_nutpie, "pymc": sample_pymc}[options.sampler]
     with one_thread(), reused_memory():
         whitening = Whitening(built)
-        mode = find_mode(whitening)
-        mode, centres = (
-            with_mirror_image(whitening, mode)
-            if built.task.has_mirror_image
-            else (mode, mode.point[None])
-        )
+        mode, centres = find_modes(whitening, built.task.has_mirror_image)
         run = _first_run(options, seed, centres, progress)
+        if rows > MANY_ROWS and not laplace:
+            mode, run = settle(nuts, whitening, mode, run)
         chains = Chains.start(sample_laplace if laplace else nuts, whitening, mode, run)
         while True:
             groups = name_draws(built, whitening, chains.mode, chains.points)
@@ -94,11 +92,7 @@ def sample(
                 found = Convergence.of_laplace(chains.stats)
             else:
                 found = Convergence.of_nuts(groups["posterior"], chains.stats)
-            if (
-                found.ok
-                or laplace
-                or not _may_retry(options, chains, found, len(built.observed.values))
-            ):
+            if found.ok or laplace or not _may_retry(options, chains, found, rows):
                 break
             groups.clear()  # a large group's draws should not be held twice
             log.info("Not converged yet (%s). Trying harder.", found.figures)

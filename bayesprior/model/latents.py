@@ -12,22 +12,31 @@ from bayesprior.design import SUBJECT
 from bayesprior.graphs import Tensor, data
 
 
-class _Softplus(Transform):
+class _Weights(Transform):
     """Linear for all but small weights. Estimates are ratios of linear functions of the weights,
-    so the ridges that the data leave are straight here, where in logs they would be curved."""
+    so the ridges that the data leave are straight here, where in logs they would be curved.
 
-    name = "softplus"
-    ndim_supp = 0
-    knee = 0.2
+    No response depends on their total, which would blur those ridges, so it is squeezed.
+    """
+
+    name = "weights"
+    ndim_supp = 1
+    knee, squeeze = 0.15, 6
 
     def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return value / self.knee + pt.log(-pt.expm1(-value / self.knee))
+        squeezed = value * value.mean(axis=-1, keepdims=True) ** (1 / self.squeeze - 1)
+        return squeezed + self.knee * pt.log(-pt.expm1(-squeezed / self.knee)) - 1
 
     def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return self.knee * pt.softplus(value)
+        squeezed = self._positive(value)
+        return squeezed * squeezed.mean(axis=-1, keepdims=True) ** (self.squeeze - 1)
 
     def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return np.log(self.knee) - pt.softplus(-value)
+        growth = (self.squeeze - 1) * pt.log(self._positive(value).mean(axis=-1, keepdims=True))
+        return (growth - pt.softplus(-(value + 1) / self.knee)).sum(axis=-1) + np.log(self.squeeze)
+
+    def _positive(self, value: Tensor) -> Tensor:
+        return self.knee * pt.softplus((value + 1) / self.knee)
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,7 @@ class PyMCLatents:
     def log_gamma(self, name: str, shape: float, size: int) -> Tensor:
         dims = self._dims(name, size)
         variable = pm.Gamma(
-            f"{name}_weight", data(float(shape)), 1.0, dims=dims, default_transform=_Softplus()
+            f"{name}_weight", data(float(shape)), 1.0, dims=dims, default_transform=_Weights()
         )
         self._register(variable, pt.zeros(()), dims)
         # Of the logs, so that a power of it is another concentration.

@@ -9,11 +9,12 @@ import xarray as xr
 
 from bayesprior.design import SUBJECT, Design
 from bayesprior.errors import InputError
-from bayesprior.graphs import BLOCK_VALUES, Array, Tensor, blocks, data, over_draws
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.model.build import PADDING
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
 from bayesprior.scope import Scope, Slot
+from bayesprior.vectorised import BLOCK_VALUES, blocks, over_draws
 
 type Outputs = Callable[[Responses], Mapping[str, Tensor]]
 

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import xarray as xr
+from pymc.distributions.shape_utils import change_dist_size
+from pytensor.graph.replace import vectorize_graph
 
 from bayesprior.design import Design
 from bayesprior.errors import InputError, suggest
-from bayesprior.graphs import NUMPY_MODE, TRIALS_AT_ONCE, Array, blocks
+from bayesprior.graphs import NUMPY_MODE, Array
 from bayesprior.model.build import PADDING, Observations, build
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
@@ -21,6 +23,7 @@ from bayesprior.priors.fixed import as_fixed
 from bayesprior.scope import Slot
 from bayesprior.tasks.hidden import HiddenTask
 from bayesprior.trials import matching
+from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 SEQUENCE_LENGTH = 15
 _NEUTRAL = {"lapse_rate": 0.0, "bias": 0.0, "gain": 1.0}
@@ -64,12 +67,14 @@ def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed:
 def draw_prior(unknown: Unknown, design: Design, of_population: bool, draws: int) -> Array:
     """Densities from the hyperprior, at the first level of each factor: draws × θ."""
     factors = design.varying(unknown.varies_over)
-    with pm.Model(coords=design.coords):
+    with pm.Model(coords=design.coords) as model:
         pooled = Pooled(unknown, factors, design, PyMCLatents())
     mass = pooled.at({factor.dim: np.zeros(1, dtype=int) for factor in factors[of_population:]})
-    drawn = pm.draw(mass, draws, random_seed=0, mode=NUMPY_MODE).reshape(draws, -1)[
-        :, design.axis.window
-    ]
+    # The variables are independent, so each can give all its draws at once.
+    many = {each: change_dist_size(each, draws, expand=True) for each in model.free_RVs}
+    drawn = pm.draw(vectorize_graph(mass, many), random_seed=0, mode=NUMPY_MODE)
+    drawn = np.broadcast_to(drawn.reshape(-1, design.axis.cells), (draws, design.axis.cells))
+    drawn = drawn[:, design.axis.window]
     return drawn / drawn.sum(axis=1, keepdims=True) / design.axis.inside.widths
 
 

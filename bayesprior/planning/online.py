@@ -6,12 +6,13 @@ import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
 
 from bayesprior.errors import InputError
-from bayesprior.graphs import Array, over_draws
+from bayesprior.graphs import Array
 from bayesprior.inference.mode import Mode, find_mode
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Observations, build
 from bayesprior.model.spec import ModelSpec
 from bayesprior.planning.information import Linearised
+from bayesprior.vectorised import over_draws
 
 STEP = 0.05  # in posterior SDs, over which slopes are taken
 

@@ -1,13 +1,13 @@
 """The logistic Gaussian process."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pydantic import Field, PositiveFloat
 
-from bayesprior.graphs import Array, Tensor, data, evaluate
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import MARGIN, Axis
 from bayesprior.parameters import Latents
 from bayesprior.parts import part
@@ -55,7 +55,7 @@ class GP(Prior):
             length = 1 + 2 * MARGIN
             frequency = np.arange(1, self.size + 1) * np.pi / length
             basis = np.sqrt(2 / length) * np.cos(np.outer(frequency, axis.squeezed + MARGIN))
-        log_sd = evaluate(_spectrum(frequency, np.log(self.lengthscale)))[0]
+        log_sd = _spectrum(frequency, np.log(self.lengthscale))
         own_size = int((log_sd - log_sd[0] >= np.log(LEAST_OWN_SD)).sum())
         return _Process(self, frequency, basis, base, len(basis), name, own_size)
 
@@ -78,17 +78,17 @@ class _Process(GridPrior):
         half = settings.lengthscale / 2
         log_length = latents.log_scale(of + "lengthscale", half, LENGTHSCALE_SPREAD, floor=half)
         return latents.normal(
-            self.name, log_amplitude + _spectrum(self.frequency, log_length), self.size
+            self.name, log_amplitude + _spectrum(data(self.frequency), log_length), self.size
         )
 
     def effect_log_scale(self) -> Tensor:
-        return _spectrum(self.frequency, data(np.log(self.settings.lengthscale)))
+        return data(_spectrum(self.frequency, np.log(self.settings.lengthscale)))
 
     def value(self, coefficients: Tensor) -> Tensor:
         return data(self.base) * pt.exp(coefficients @ data(self.basis))
 
 
-def _spectrum(frequency: Array, log_length: Tensor) -> Tensor:
-    """Half the log of the Matérn 5/2 spectral density."""
-    roll_off = pt.log1p(pt.exp(2 * log_length) * data(frequency**2 / 5))
+def _spectrum(frequency: Any, log_length: Any) -> Any:
+    """Half the log of the Matérn 5/2 spectral density. Of graphs or of arrays."""
+    roll_off = np.log1p(np.exp(2 * log_length) * (frequency**2 / 5))
     return (np.log(16 / 3 / np.sqrt(5)) + log_length - 3 * roll_off) / 2

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from bayesprior.errors import InputError
 
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})+$"
+_DECIMAL_COMMA = r"^[-+]?\d+,\d+$"
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "undefined"]
-_GLANCE = 100  # cells, which usually settle a question before the whole column is searched
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -59,19 +59,20 @@ def _refuse_a_summary_row(body: pa.Table, path: Any) -> None:
 
 
 def typed_table(text: pa.Table, path: Any) -> pd.DataFrame:
-    columns = [each.fill_null("") for each in text.columns]
-    with_commas = _by_column(lambda each: each.filter(pc.match_substring(each, ",")), columns)
-    decimal = r"^[-+]?\d+,\d+$"
-    chunks = (chunk for each in with_commas for chunk in each.chunks)
-    if any(pc.any(pc.match_substring_regex(chunk[:_GLANCE], decimal)).as_py() for chunk in chunks):
+    """Trials repeat few values, so each column is typed by its distinct ones."""
+    coded = _by_column(
+        lambda each: each.fill_null("").combine_chunks().dictionary_encode(), text.columns
+    )
+    columns = [each.dictionary for each in coded]
+    with_commas = [each.filter(pc.match_substring(each, ",")) for each in columns]
+    if any(pc.any(pc.match_substring_regex(each, _DECIMAL_COMMA)).as_py() for each in with_commas):
         for name, column in zip(text.column_names, columns, strict=True):
             _refuse_thousands_points(name, column, path)
-    typed = _by_column(_typed, columns, with_commas)
-    return (
-        pa.table(typed, list(map(str, range(len(typed)))))
-        .to_pandas()
-        .set_axis(text.column_names, axis=1)
+    typed = _by_column(
+        lambda each, commas: _typed(each.dictionary, commas).take(each.indices), coded, with_commas
     )
+    table = pa.table(typed, list(map(str, range(len(typed)))))
+    return table.to_pandas().set_axis(text.column_names, axis=1)
 
 
 def _by_column(function: Callable[..., Any], *columns: list[Any]) -> list[Any]:
@@ -80,10 +81,7 @@ def _by_column(function: Callable[..., Any], *columns: list[Any]) -> list[Any]:
 
 
 def _all_could_be_thousands(cells: Any) -> bool:
-    parts = (cells[:_GLANCE], cells)
-    return bool(len(cells)) and all(
-        pc.all(pc.match_substring_regex(part, _THOUSANDS)).as_py() for part in parts
-    )
+    return bool(pc.all(pc.match_substring_regex(cells, _THOUSANDS)).as_py())
 
 
 def _refuse_thousands_points(name: str, column: Any, path: Any) -> None:
@@ -107,7 +105,7 @@ def _typed(text: Any, with_commas: Any) -> Any:
 
 
 def _without(cells: Any, missing: Any) -> Any:
-    return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
+    return pc.if_else(missing, None, cells)
 
 
 def _numbers(text: Any) -> Any:
@@ -115,7 +113,7 @@ def _numbers(text: Any) -> Any:
         text = pc.replace_substring(text, "−", "-")
     for kind in (pa.int64(), pa.float64()):
         try:
-            text[:_GLANCE].cast(kind)
+            text[:100].cast(kind)  # which fails far sooner
             numbers = text.cast(kind)
         except pa.ArrowInvalid:
             continue
@@ -126,7 +124,4 @@ def _numbers(text: Any) -> Any:
 
 
 def _has_padded_labels(text: Any) -> bool:
-    doubtful = pc.and_not(pc.starts_with(text, "0"), pc.starts_with(text, "0."))
-    return bool(
-        pc.any(pc.match_substring_regex(pc.unique(text.filter(doubtful)), r"^0[\dxX]")).as_py()
-    )
+    return bool(pc.any(pc.match_substring_regex(text, r"^0[\dxX]")).as_py())

@@ -1,12 +1,13 @@
 """How well fits predict each trial, sequence or subject without having seen it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import logsumexp, softmax
 
 from bayesprior import trials as table
@@ -19,11 +20,12 @@ from bayesprior.design import SUBJECT
 from bayesprior.errors import InputError
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
-from bayesprior.graphs import TRIALS_AT_ONCE, Array, blocks
+from bayesprior.graphs import Array
 from bayesprior.inference.convergence import MAX_PARETO_K
 from bayesprior.inference.run import Options
 from bayesprior.model.spec import ModelSpec
 from bayesprior.scope import distinct
+from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 type Unit = Literal["trial", "sequence", "subject"]
 
@@ -80,7 +82,7 @@ def _integrates_subjects(fit: Result, by: Unit) -> bool:
 def _importance_sampled(fit: Result, units: Array, by: Unit) -> pd.DataFrame:
     every, pieces = np.arange(units.max() + 1), []
     for block in blocks(len(every), TRIALS_AT_ONCE):
-        log_likelihood = _by_unit(fit, _responses(fit), units, every[block])
+        log_likelihood = _by_unit(fit.log_likelihood, units, every[block])
         if _integrates_subjects(fit, by):
             subject = fit.design.factor(SUBJECT)
             assert subject is not None
@@ -98,15 +100,13 @@ def _responses(fit: Result) -> Array:
     return response
 
 
-def _by_unit(fit: Result, response: Array, units: Array, wanted: Array) -> Array:
-    """The log-likelihood of these responses under the fit's posterior: units × draws."""
-    forward, places = fit.per_trial(), np.flatnonzero(np.isin(units, wanted))
-    rows = np.flatnonzero(~np.isnan(response))[places]
-    totals = np.zeros((len(wanted), forward.parameters.count))
+def _by_unit(log_likelihood: Callable[[Array], Array], units: Array, wanted: Array) -> Array:
+    """From a function that gives draws × trials for some of the answered ones: units × draws."""
+    places, totals = np.flatnonzero(np.isin(units, wanted)), 0
     for chunk in blocks(len(places), TRIALS_AT_ONCE):
-        values = forward.score("log_likelihood", rows[chunk], response[rows[chunk]])
-        np.add.at(totals, np.searchsorted(wanted, units[places[chunk]]), values.T)
-    return totals
+        membership = sparse.csr_array(wanted[:, None] == units[places[chunk]])
+        totals = totals + membership @ log_likelihood(places[chunk]).T
+    return np.asarray(totals)
 
 
 def _refit(
@@ -119,10 +119,15 @@ def _refit(
 ) -> Archive:
     """The trials stay in the table, unanswered, so that the design and the history are the same."""
     design, trials, response = prepared
-    kept = response.copy()
-    kept[np.flatnonzero(~np.isnan(response))[np.isin(units, left_out)]] = np.nan
+    kept, answered = response.copy(), np.flatnonzero(~np.isnan(response))
+    kept[answered[np.isin(units, left_out)]] = np.nan
     refit = fitting.fit_prepared(Result, model, design, trials, kept, replace(options, cores=cores))
-    log_likelihood = _by_unit(refit, response, units, left_out)
+
+    def scored(places: Array) -> Array:
+        rows = answered[places]
+        return refit.per_trial().score("log_likelihood", rows, response[rows])
+
+    log_likelihood = _by_unit(scored, units, left_out)
     effective = 1 / (softmax(log_likelihood, axis=1) ** 2).sum(axis=1)
     elpd = logsumexp(log_likelihood, axis=1) - np.log(log_likelihood.shape[1])
     scores = {"elpd": elpd, "refitted": True, "unreliable": effective < LEAST_EFFECTIVE_DRAWS}
