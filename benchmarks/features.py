@@ -35,7 +35,8 @@ def afterwards(fit):
         }
 
 
-def _in_python(case):
+def _in_python(place):
+    case = CASES[place]
     model, rows = case.model, []
     for size in (SMALL, LARGE):
         trials = case.trials(size)
@@ -57,7 +58,7 @@ def python(cases=CASES):
     rows, gaps = [], []
     for case in cases:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as apart:
-            small, large = apart.submit(_in_python, case).result()
+            small, large = apart.submit(_in_python, CASES.index(case)).result()
         rows += [small, large]
         print(
             *(pd.Series(each).to_json(double_precision=3) for each in rows[-2:]),

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 import bayesprior as bp
-from bayesprior.graphs import NUMPY_MODE
+from bayesprior.graphs import NUMPY_MODE, numpy_function
 from tests import reference
 
 FLIPS = pd.DataFrame([(n, k) for n in (0, 1, 4, 10, 40) for k in range(n + 1)], columns=["n", "k"])
@@ -70,7 +71,34 @@ def test_an_asymmetric_loss_gives_a_quantile():
     np.testing.assert_allclose(found, expected, atol=4e-3)
 
 
-@pytest.mark.parametrize("loss", ["squared", "absolute", reference.power_loss])
+def lopsided(estimate, theta):
+    return np.exp(4 * (estimate - theta)) - 4 * (estimate - theta)
+
+
+def capped(estimate, theta):
+    return 1 - np.exp(-((estimate - theta) ** 2) / 0.5)
+
+
+def forgiving(estimate, theta):
+    return np.maximum(np.abs(estimate - theta) - 0.02, 0) ** 2
+
+
+@pytest.mark.parametrize("loss", ["absolute", reference.power_loss, lopsided])
+def test_the_gradient_of_a_root_is_its_slope(loss):
+    model = bp.Model("binomial", bp.observers.Bayesian(loss=loss))
+    responses, scope = model.forward(model.design(FLIPS), FLIPS)
+    prior, rng = scope.slots["prior"].values, np.random.default_rng(0)
+    total = responses.mean() @ rng.normal(size=len(FLIPS))
+    function = numpy_function([prior], [total, pt.grad(total, prior)])
+    at = reference.bimodal(reference.CELLS) + 0.01
+    step = 1e-6 * at * rng.normal(size=100)
+    rise = (function(at + step)[0] - function(at - step)[0]) / 2
+    assert function(at)[1] @ step == pytest.approx(rise, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "loss", ["squared", "absolute", reference.power_loss, lopsided, capped, forgiving]
+)
 def test_a_bimodal_prior_matches_brute_force(loss):
     found = estimates(bp.tasks.Binomial(), FLIPS, reference.bimodal, loss)
     expected = reference.coin_estimates(FLIPS, reference.bimodal, loss)

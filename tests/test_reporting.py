@@ -3,14 +3,19 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 from scipy import stats
 
 import bayesprior as bp
+from bayesprior.grid import Axis
+from bayesprior.plots.style import theta_axis
 from bayesprior.reporting import tables
 
 
@@ -93,3 +98,15 @@ def test_the_report_in_a_browser(study_fit, tmp_path):
 def test_models_and_fits_in_a_notebook(fit):
     assert "&lt;k&gt;" in bp.Model(bp.tasks.Binomial(k="<k>"))._repr_html_()
     assert "prior_mean" in fit._repr_html_() and "converged" in fit._repr_html_()
+
+
+@pytest.mark.parametrize("window", [(0.7, 1.6), (0.5, 12), (1, 3000)])
+def test_a_log_axis_has_several_labels_and_none_overlap(window):
+    ax = Figure().add_subplot()
+    theta_axis(ax, SimpleNamespace(axis=Axis(*window, 64, shape="log"), spec=None))
+    ax.figure.draw_without_rendering()
+    labels = ax.get_xticklabels(which="both")
+    shown = [x for x in labels if x.get_text() and window[0] <= x.get_position()[0] <= window[1]]
+    boxes = [each.get_window_extent() for each in shown]
+    assert len(boxes) >= 3
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

@@ -58,13 +58,6 @@ class Chains:
         )
 
 
-def settle(sampler: Sampler, whitening: Whitening, mode: Mode, run: Run) -> tuple[Mode, Run]:
-    """Coordinates and starts from a short run, for a model so large that a retry would be dear."""
-    points, _ = sampler(whitening, mode, replace(run, tune=80, draws=30, max_depth=6))
-    mode, starts = recentre(whitening, mode, points)
-    return mode, replace(run, starts=starts)
-
-
 def _thinned(points: Array, stats: xr.Dataset, thinning: int) -> tuple[Array, xr.Dataset]:
     stats = stats[[name for name, v in stats.items() if v.ndim == 2 and v.dtype.kind in "biuf"]]
     kept = stats.isel(draw=slice(None, None, thinning)).drop_attrs()

@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, one_thread
-from bayesprior.inference.chains import Chains, settle
+from bayesprior.inference.chains import Chains
 from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.laplace import sample_laplace
@@ -27,8 +27,8 @@ log = logging.getLogger("bayesprior")
 RETRIES, RETRIES_WHEN_NEAR, NEAR_R_HAT = 3, 5, 1.03
 LEAST_DRAWS = 25
 MOST_WORK = 6e9  # gradients × rows, to stop retrying at. A limit in seconds would not repeat
-MANY_ROWS = 40_000  # from which the first attempt alone is about that much work
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
+MANY_ROWS = 40_000  # for which they are half as long: a few odd subjects would keep them all full
 
 
 @part
@@ -82,9 +82,7 @@ def sample(
     with one_thread(), reused_memory():
         whitening = Whitening(built)
         mode, centres = find_modes(whitening, built.task.has_mirror_image)
-        run = _first_run(options, seed, centres, progress)
-        if rows > MANY_ROWS and not laplace:
-            mode, run = settle(nuts, whitening, mode, run)
+        run = _first_run(options, seed, centres, rows, progress)
         chains = Chains.start(sample_laplace if laplace else nuts, whitening, mode, run)
         while True:
             groups = name_draws(built, whitening, chains.mode, chains.points)
@@ -115,12 +113,13 @@ def _may_retry(options: Options, chains: Chains, found: Convergence, rows: int) 
     return chains.attempts <= most and rows * int(chains.stats["n_steps"].sum()) < MOST_WORK
 
 
-def _first_run(options: Options, seed: int, centres: Array, progress: bool) -> Run:
+def _first_run(options: Options, seed: int, centres: Array, rows: int, progress: bool) -> Run:
     size = centres.shape[1]
     # With many variables it is their number that limits the step, which leaves a margin against
     # divergences that a small model has to buy with a higher target.
     accept = options.target_accept or (0.9 if size > MANY_VARIABLES else 0.95)
     # Scattered about as widely as the posterior, so that R-hat means something.
     scatter = np.random.default_rng(seed).uniform(-0.5, 0.5, (options.chains, size))
+    depth = FIRST_DEPTH - (rows > MANY_ROWS)
     settings = options.draws, options.tune, options.chains, accept, seed, options.cores, progress
-    return Run(*settings, np.resize(centres, scatter.shape) + scatter, FIRST_DEPTH)
+    return Run(*settings, np.resize(centres, scatter.shape) + scatter, depth)

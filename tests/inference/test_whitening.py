@@ -9,11 +9,13 @@ import sys
 import weakref
 
 import numpy as np
+import pytensor
 import pytensor.tensor as pt
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytensor.compile import SharedVariable
+from pytensor.compile.mode import get_mode
 from pytensor.graph.traversal import ancestors
 from scipy.special import erfc
 
@@ -21,7 +23,7 @@ import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
 from bayesprior.inference.mode import find_mode
 from bayesprior.inference.nuts import Run, sample_nutpie
-from bayesprior.inference.vector_loops import vector_erfc, vector_exp, vector_log
+from bayesprior.inference.vector_loops import vector_erfc, vector_exp, vector_log, with_vector_loops
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Observations, build
 from tests import reference
@@ -106,17 +108,17 @@ def test_each_chain_starts_where_it_is_told(coin, trials):
     assert len(set(points[:, 0, 2].round())) == 4
 
 
-def test_straightening_the_ridge_keeps_volume():
-    model = bp.Model("magnitude", bp.observers.Bayesian(bp.priors.GP(size=4)))
-    whitening = prepared(model, reference.magnitude_trials(20, 1))[1]
-    point = pt.vector()
-    values = numpy_function(
-        [point], [pt.concatenate([v.ravel() for v in whitening.values_at(point).values()])]
+def test_a_loop_that_takes_a_scalar_is_not_wrapped_out_of_reach_of_inlining():
+    x, y = pt.vector(), pt.vector()
+    total = pt.log(1 + pt.exp(-((x / pt.exp(y[0] + y[1])) ** 2))).sum()
+    mode = with_vector_loops(get_mode("NUMBA"))
+    nodes = pytensor.function([x, y], total, mode=mode).maker.fgraph.apply_nodes
+    (loop,) = (
+        node
+        for node in nodes
+        if x.type in [v.type for v in node.inputs] and "Fused" in str(node.op)
     )
-    at = np.random.default_rng(0).normal(size=whitening.layout.size)
-    jacobian = np.array([values(at + step)[0] - values(at)[0] for step in 1e-7 * np.eye(len(at))])
-    assert not np.allclose(np.sort(values(at)[0]), np.sort(at))
-    assert abs(np.linalg.det(jacobian / 1e-7)) == pytest.approx(1, abs=1e-5)
+    assert all(isinstance(each.type, pt.TensorType) for each in loop.inputs)
 
 
 def test_a_long_lengthscale_leaves_no_steep_direction(coin):

@@ -1,0 +1,54 @@
+"""The changes of variables that straighten ridges are exact."""
+
+import numpy as np
+import pytensor.tensor as pt
+import pytest
+
+import bayesprior as bp
+from bayesprior.graphs import NUMPY_MODE, numpy_function
+from tests import reference
+from tests.inference.test_whitening import prepared
+
+TINY_GP = bp.observers.Bayesian(bp.priors.GP(size=4))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        bp.Model("magnitude", TINY_GP),
+        bp.Model(bp.tasks.Magnitude(scaling="weber"), TINY_GP, subject="subject"),
+        bp.Model("magnitude", TINY_GP, subject="subject", pooling="none"),
+        bp.Model(bp.tasks.Circular(period=2000), TINY_GP, subject="subject", condition="level"),
+        bp.Model("magnitude", bp.observers.Bayesian("parametric"), subject="subject"),
+    ],
+)
+def test_the_density_is_the_models_times_the_jacobian(model):
+    trials = reference.magnitude_trials(20, 1).assign(subject=[0, 1] * 10)
+    built, whitening = prepared(model, trials)
+    at = 0.5 * np.random.default_rng(0).normal(size=whitening.layout.size)
+    inputs, flat = [whitening.point, *whitening.curvature.arrays], whitening.flat(at).arrays
+    outputs = [pt.concatenate([each.ravel() for each in whitening.values.values()])]
+    joined = numpy_function(inputs, outputs)
+    steps = 1e-6 * np.eye(len(at))
+    jacobian = [joined(at + h, *flat)[0] - joined(at - h, *flat)[0] for h in steps]
+    assert not np.allclose(np.sort(joined(at, *flat)[0]), np.sort(at))
+
+    outputs = [whitening.log_density, *whitening.values.values()]
+    density, *values = numpy_function(inputs, outputs)(at, *flat)
+    named = {variable.name: each for variable, each in zip(whitening.values, values, strict=True)}
+    with np.errstate(all="ignore"):
+        plain = built.model.compile_logp(mode=NUMPY_MODE)(named)
+    assert density == pytest.approx(
+        plain + np.linalg.slogdet(np.divide(jacobian, 2e-6))[1], abs=1e-5
+    )
+
+
+def test_the_dirichlets_transform_has_its_jacobian_and_inverse(trials):
+    model = bp.Model("binomial", bp.observers.Bayesian("dirichlet")).build(trials)
+    transform, value = model.rvs_to_transforms[model["prior_weight"]], pt.vector()
+    outputs = [transform.backward(value), transform.log_jac_det(value)]
+    function = numpy_function([value], [*outputs, transform.forward(outputs[0])])
+    at = np.random.default_rng(0).normal(size=6)
+    jacobian = [function(at + h)[0] - function(at - h)[0] for h in 1e-6 * np.eye(6)]
+    assert function(at)[1] == pytest.approx(np.linalg.slogdet(np.divide(jacobian, 2e-6))[1])
+    np.testing.assert_allclose(function(at)[2], at)
