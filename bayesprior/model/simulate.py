@@ -37,7 +37,7 @@ def example_design(
     stimuli: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Typical stimuli, or the given ones, with every other column that the model names."""
-    rng = np.random.default_rng(None if seed is None else [seed, 1])  # apart from the noise's
+    rng = _own_stream(seed, 1)
     design = spec.task.example_design(trials * subjects, rng) if stimuli is None else stimuli
     subject, trial = np.divmod(np.arange(len(design)), trials)
     of_outcomes = bool(spec.data.outcome) and stimuli is None
@@ -88,7 +88,7 @@ def with_responses(
     """Responses under the `given` parameters. The rest come from `truth`, or the hyperprior."""
     trials = spec.select(trials)
     trials = trials.drop(columns=matching(trials, spec.response))
-    design, rng = spec.design(trials), np.random.default_rng(seed)
+    design, rng = spec.design(trials), _own_stream(seed, 2)
     slots = spec.forward(design, trials)[1].slots
     for name in given.keys() - slots.keys():
         raise InputError(f"This model has no parameter {name!r}. {suggest(name, slots)}")
@@ -109,6 +109,11 @@ def with_responses(
     chunks = blocks(len(rows), 20 * TRIALS_AT_ONCE)
     drawn = np.concatenate([forward.draw_responses(rows[chunk], rng)[0] for chunk in chunks])
     return trials.assign(**{spec.response: spec.as_written(drawn, design.axis)})
+
+
+def _own_stream(seed: Any, number: int) -> np.random.Generator:
+    """If a user drew the stimuli from the same seed's plain stream, the noise would follow them."""
+    return np.random.default_rng([seed, number] if isinstance(seed, int | np.integer) else seed)
 
 
 def _check_resolved(spec: ModelSpec, design: Design, given: Mapping[str, Array]) -> None:

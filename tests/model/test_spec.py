@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -99,3 +100,10 @@ def test_the_waves_that_subjects_share_hold_little_of_an_effect(coin, trials, le
     process = bp.priors.GP(lengthscale=lengthscale).on(coin.design(trials).axis, "beta")
     variance = (5 / lengthscale**2 + process.frequency**2) ** -3
     assert variance[: process.own_size].sum() > 0.998 * variance.sum()
+
+
+def test_simulated_noise_is_independent_of_stimuli_drawn_from_the_same_seed():
+    design = pd.DataFrame({"stimulus": np.random.default_rng(1).uniform(500, 1200, 2000)})
+    truth = {"prior": stats.norm(850, 100), "sensory_sigma": 100, "sigma": 10}
+    trials = bp.Model("magnitude").simulate(design, seed=1, **truth)
+    assert np.polyfit(trials.stimulus, trials.response, 1)[0] == pytest.approx(0.5, abs=0.02)
