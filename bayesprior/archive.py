@@ -42,7 +42,7 @@ class Archive:
     @classmethod
     def read(cls, path: PathLike) -> "Archive":
         if not Path(path).is_file():
-            raise InputError(f"There is no file {path}.")
+            raise InputError(f"There is no file {path}. Give a saved one, such as results/fit.nc.")
         with reading(path), xr.open_datatree(path, engine="h5netcdf") as tree:
             _check_format(tree.attrs, path)
             groups = {

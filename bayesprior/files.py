@@ -11,6 +11,12 @@ from bayesprior.errors import InputError
 type PathLike = str | os.PathLike[str]
 
 
+def check_suffix(path: PathLike, *suffixes: str) -> None:
+    """So that no file's name promises another format."""
+    if Path(path).suffix.lower() not in ("", *suffixes):
+        raise InputError(f"This writes a {suffixes[0]} file, so it cannot be called {path}.")
+
+
 def check_writable(path: PathLike, overwrite: bool) -> None:
     path = Path(path)
     if path.is_dir():

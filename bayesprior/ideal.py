@@ -42,6 +42,9 @@ class IdealObserver:
         object.__setattr__(self, "prior", as_fixed(self.prior))
         if not isinstance(self.task, RecordedTask):
             raise InputError("An ideal observer needs a task in which the evidence is recorded.")
+        if isinstance(self.prior, Distribution):
+            support = self.task.support
+            self.prior.check_reaches(Axis(*support, 1), np.ptp(self.prior.frozen.cdf(support)))
 
     def observe(self, rows: pd.DataFrame | None = None, /, **columns: Any) -> "IdealObserver":
         """The observer after more independent observations: a table of them, or one by column."""

@@ -85,7 +85,7 @@ class Choice:
     @classmethod
     def wrap(cls, value: Any) -> Any:
         """Make a part of something that is not one, such as a function."""
-        raise InputError(f"{value!r} is not a {cls.__name__.lower()}, nor the name of one.")
+        raise InputError(f"{value!r:.60} is not a {cls.__name__.lower()}, nor the name of one.")
 
     def describe(self) -> str:
         """This part in words, hyperpriors included."""

@@ -23,6 +23,7 @@ class Selection:
     """keep: by column, the value or values of the rows to use. A row must match in every column.
 
     drop: the same for rows to leave out. A match in any column is enough; "" is an empty cell.
+        A match in the response column, such as -999, leaves the row in as an unanswered trial.
     rescale: the two responses that stand for 0 and 1, or four numbers: (from, from, to, to).
     outcome: a column with each trial's outcome, from which n and k are counted within each
         subject's sequence, this trial included.
@@ -68,7 +69,7 @@ class Selection:
         ]
         return "; ".join(each for each in clauses if isinstance(each, str))
 
-    def rows(self, trials: pd.DataFrame) -> pd.DataFrame:
+    def rows(self, trials: pd.DataFrame, response: str, runs: tuple[str, ...]) -> pd.DataFrame:
         kept = np.ones(len(trials), dtype=bool)
         for name, values in self.keep.items():
             for value in _each(values):
@@ -78,11 +79,32 @@ class Selection:
                         f"No row has {value!r} in column {name!r}. {suggest(value, found[:200])}"
                     )
             kept &= _matches(trials, name, *_each(values))
+        dropped, missed = np.zeros((2, len(trials)), dtype=bool)
         for name, values in self.drop.items():
-            kept &= ~_matches(trials, name, *_each(values))
+            is_response = table.matching(trials, name) == table.matching(trials, response)
+            (missed if is_response else dropped)[_matches(trials, name, *_each(values))] = True
+        self._check_no_gap(trials[kept], dropped[kept], runs)
+        kept &= ~dropped
         if not kept.any():
             raise InputError(f"No trial is left: the model uses {self.describe()}.")
-        return trials if kept.all() else _retyped(table.take(trials, kept))
+        if missed.any():
+            answers = table.column(trials, response)
+            trials = trials.assign(**{str(answers.name): answers.mask(missed)})
+        return trials if kept.all() and not missed.any() else _retyped(table.take(trials, kept))
+
+    def _check_no_gap(self, trials: pd.DataFrame, dropped: Array, runs: tuple[str, ...]) -> None:
+        """An outcome that was seen and not counted would make every later n and k wrong."""
+        if not (self.outcome and dropped.any()):
+            return
+        keys = [table.column(trials, name).to_numpy() for name in runs] or np.zeros(len(trials))
+        used = pd.Series(~dropped).groupby(keys, dropna=False)
+        inside = (used.cumsum() > 0) & (used.cumsum() < used.transform("sum"))
+        if (dropped & inside.to_numpy() & ~_matches(trials, self.outcome, "")).any():
+            raise InputError(
+                f"drop removes rows from the middle of a sequence, so their {self.outcome!r} would "
+                "not be counted. If the subject saw those outcomes, empty the responses instead. "
+                "If the rows are not trials, choose the trials with keep."
+            )
 
     def counted(self, trials: pd.DataFrame, runs: tuple[str, ...], n: str, k: str) -> pd.DataFrame:
         assert self.outcome
@@ -95,7 +117,7 @@ class Selection:
             raise InputError(
                 f"Column {self.outcome!r} needs two outcomes, one of them the success "
                 f"{self.success!r}. "
-                f"{suggest(self.success, outcomes[:200])}"
+                f"It has {', '.join(map(repr, outcomes[:20].tolist()))}."
             )
         keys = [table.labels(trials, name).to_numpy() for name in runs] or np.zeros(len(trials))
         within = pd.Series(success.astype(int)).groupby(keys)

@@ -43,7 +43,10 @@ def matching(trials: pd.DataFrame, name: str) -> list[str]:
 def column(trials: pd.DataFrame, name: str) -> pd.Series:
     found = matching(trials, name)
     if not found:
-        raise InputError(f"The trials have no column {name!r}. {suggest(name, trials.columns)}")
+        raise InputError(
+            f"The trials have no column {name!r}. {suggest(name, trials.columns)} The model names "
+            "its columns: on the command line, as in --response NAME or --set task.k=NAME."
+        )
     if len(found) > 1:
         raise InputError(f"More than one column is called {name!r}: {found}. Rename all but one.")
     return trials[found[0]]
@@ -82,7 +85,9 @@ def name_rows(trials: pd.DataFrame, rows: Array, values: list[object] | None = N
             for row, value in zip(shown, values, strict=True)
         ]
     more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(shown)}{more}"
+    files = trials["file"].iloc[rows[:3]].unique() if "file" in trials else []
+    where = f" (from {', '.join(map(str, files))})" * bool(len(files))
+    return f"row{'s' * (len(rows) > 1)} {', '.join(shown)}{more}{where}"
 
 
 def _blank(values: pd.Series) -> Array:
@@ -105,7 +110,13 @@ def numbers(trials: pd.DataFrame, name: str | float, *, missing_ok: bool = False
     blank = _blank(raw) | raw.isin(MISSING).to_numpy()
     remedy = "Correct those cells" + (", or empty them." if missing_ok else ", or drop the rows.")
     text = np.isnan(values) & ~blank
-    if raw[text].astype(str).str.fullmatch(r"[-+]?[\d.]+,[\d,.]+").any():
+    cells = raw.astype(str).str
+    with_comma = text & cells.fullmatch(r"[-+]?[\d.]+,[\d,.]+").to_numpy(bool, na_value=False)
+    if (text & ~with_comma).any():  # which may be all that kept decimal commas from being read
+        text &= ~with_comma
+        if cells.endswith("%")[text].all():
+            remedy = "Save the numbers with no % sign."
+    elif text.any():
         remedy = (
             "A comma could mark decimals or thousands. Write 1234.5, with a point and no comma."
         )

@@ -40,6 +40,7 @@ def read(tmp_path, content, name="trials.csv"):
         CLEAN.replace("8,\n", "8,NA\n\n,,,\n"),
         "Coin study\n\n" + CLEAN,
         "Coin study,,,\n" + CLEAN,
+        "Subject,S01,left hand\n" + CLEAN,
     ],
 )
 def test_text_as_people_save_it(tmp_path, content):
@@ -182,3 +183,25 @@ def test_any_table_in_any_dialect_comes_back(tmp_path_factory, rows, dialect, en
     table = pd.DataFrame(rows, columns=["who", "n", "response"])
     text = table.to_csv(index=False, sep=dialect[0], decimal=dialect[1], lineterminator=ending)
     pd.testing.assert_frame_equal(read(tmp_path_factory.mktemp("t"), text.encode(encoding)), table)
+
+
+@pytest.mark.parametrize("rows", ["18,10,0,571\n9,2,0,25\n", "18,10,0.571\n9,2,0,25\n"])
+def test_rows_longer_than_the_header_are_refused(tmp_path, rows):
+    with pytest.raises(bp.InputError, match="more cells than its header"):
+        read(tmp_path, "n,k,response\n" + rows)
+    assert read(tmp_path, "n,k,response,\n" + rows)["n"].tolist() == [18, 9]
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"), [("timeout", r"row 2 \('timeout'\). Correct"), ("57%", "no % sign")]
+)
+def test_the_cell_at_fault_is_the_one_named(tmp_path, coin, cell, message):
+    with pytest.raises(bp.InputError, match=message):
+        coin.fit(read(tmp_path, f"n;k;response\n3;1;0,4\n4;2;{cell}\n5;1;0,25\n"))
+
+
+def test_an_error_in_a_folder_names_the_file(tmp_path, coin):
+    read(tmp_path, CLEAN, "s1.csv")
+    read(tmp_path, CLEAN.replace("5,0", "5,9"), "s2.csv")
+    with pytest.raises(bp.InputError, match=r"row 7 \(9\) \(from s2\)"):
+        coin.fit(bp.read_trials(tmp_path))

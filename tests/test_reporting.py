@@ -110,3 +110,11 @@ def test_a_log_axis_has_several_labels_and_none_overlap(window):
     boxes = [each.get_window_extent() for each in shown]
     assert len(boxes) >= 3
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_no_file_gets_the_name_of_another_format(fit, tmp_path):
+    with pytest.raises(bp.InputError, match=r"a \.html file"):
+        bp.report(fit, tmp_path / "report.pdf")
+    with pytest.raises(bp.InputError, match=r"a \.csv file"):
+        tables.write_csv(fit.trials, tmp_path / "trials.xlsx", False)
+    assert not list(tmp_path.iterdir())

@@ -74,3 +74,20 @@ def test_real_exports_become_numbers(real_data, name, keep, response, rows, with
         bp.read_trials(real_data(f"exports/{name}"))
     )
     assert trials[response].between(*within).sum() == len(trials) == rows
+
+
+@pytest.mark.parametrize("code", [-999, "timeout", ""])
+def test_a_dropped_response_keeps_its_outcome_in_the_count(code):
+    marked = RAW.assign(slider=["x", "60", str(code), "70", "55", "35"])
+    missing = model(drop={"slider": code})
+    chosen = missing.select(marked)
+    assert chosen[["n", "k"]].to_numpy().tolist() == [[1, 1], [2, 1], [1, 1], [3, 2], [1, 0]]
+    responses = missing.read_responses(chosen, missing.design(chosen))
+    np.testing.assert_array_equal(responses, [0.6, np.nan, 0.7, 0.55, 0.35])
+    pd.testing.assert_frame_equal(missing.select(chosen), chosen)
+
+
+def test_another_drop_may_not_leave_a_gap_in_a_sequence():
+    with pytest.raises(bp.InputError, match="middle of a sequence"):
+        model(drop={"late": 1}).select(RAW.assign(late=[0, 0, 1, 0, 0, 0]))
+    assert list(model(drop={"late": 1}).select(RAW.assign(late=[0, 0, 0, 0, 1, 1])).n) == [1, 2, 1]

@@ -10,9 +10,13 @@ from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.residuals import residual_problems
 from bayesprior.analysis.summary import SAMPLE_DIMS
 from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
 from bayesprior.losses import EXPONENT
 from bayesprior.noise.settings import MOST_LAPSES
 from bayesprior.tasks.hidden import HiddenTask
+from bayesprior.trials import matching
+
+PEOPLE = ("subject", "subject_id", "subj", "participant", "participant_id", "observer")
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +50,7 @@ def check(fit: Result) -> Check:
     if "check" not in fit.cache:
         convergence = fit.sampling.convergence
         problems = (
+            *_taken_as_one(fit, PEOPLE),
             *_misfit(fit),
             *_unresolved_noise(fit),
             *_confounded_loss(fit),
@@ -68,10 +73,11 @@ def _misfit(fit: Result) -> Iterator[str]:
     response, estimate = fit.responses[kept], scored["estimate"].to_numpy()[kept]
     if len(response) > 1 and np.ptp(response) == 0:
         yield f"The responses are all {response[0]:g}. They show no use of the evidence."
-    elif len(response) >= 20 and np.ptp(axis.gathered(response)) < axis.span / 30:
+    elif len(response) >= 20 and _are_cramped(fit, response):
         yield (
-            f"The responses cover a tiny part of the window, {axis.low:.4g} to {axis.high:.4g}. "
-            "Check their units. If the stimuli are as close together, narrow it: grid=(low, high)."
+            f"The responses cover a small part of the window, {axis.low:.4g} to {axis.high:.4g}. "
+            "Check their units and any rescaling. If the stimuli are as close together, narrow it: "
+            "grid=(low, high)."
         )
     elif len(response) >= 20 and np.var(axis.wrap(response - estimate)) > 0.95 * np.var(
         axis.gathered(response)
@@ -80,6 +86,25 @@ def _misfit(fit: Result) -> Iterator[str]:
             "The model predicts the responses no better than their average does. The subject may "
             "be ignoring the evidence, or the response column may be the wrong one or reversed."
         )
+
+
+def _are_cramped(fit: Result, response: Array) -> bool:
+    task, axis = fit.model.task, fit.axis
+    if not fit.model.noise.scale(task, axis).has_units:
+        return False
+    return bool(
+        np.ptp(response) < max(axis.span / 30, np.ptp(task.face_value(fit.trials, axis)) / 8)
+    )
+
+
+def _taken_as_one(fit: Result, names: tuple[str, ...]) -> Iterator[str]:
+    columns = [each for name in names for each in matching(fit.trials, name)]
+    for name in columns if not fit.model.subject else ():
+        if name != fit.model.condition and (count := fit.trials[name].nunique()) > 1:
+            yield (
+                f"Column {name!r} has {count:,} values, and all were fitted as one person. If "
+                f"they are several, fit with subject={name!r} (--subject)."
+            )
 
 
 def _unresolved_noise(fit: Result) -> Iterator[str]:
@@ -129,6 +154,7 @@ def _notes(fit: Result) -> Iterator[str]:
     floor = fit.model.noise.sigma_floor(fit.model.task.response_axis(fit.axis))
     if "sigma" in fit.posterior and fit.posterior["sigma"].mean(SAMPLE_DIMS).min() < 1.3 * floor:
         yield f"σ is at its floor of {floor:.2g}, so the true response noise may be smaller."
+    yield from _taken_as_one(fit, ("file",))
     yield from _resting_on_the_noise(fit)
     yield from _leaning_on_the_hyperprior(fit)
     yield from fit.model.task.caveats(fit.trials)

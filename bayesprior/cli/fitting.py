@@ -74,7 +74,7 @@ def fit(
         "seed": result.sampling.options.seed,
     }
     figures |= {"summary": result.summary()} if as_json else {}
-    files.finish("\n".join([*findings, "", str(check)]), figures, as_json)
+    files.finish("\n".join([*findings, words.INTERVALS, "", str(check)]), figures, as_json)
     if method == "nuts" and not check.converged:
         raise typer.Exit(NOT_CONVERGED)
 

@@ -43,7 +43,9 @@ class ModelOptions:
     drift: Annotated[str | None, _column("A trial or block number to drift over.")] = None
     loss: Annotated[str | None, Option(help="squared, absolute, zero_one or power.")] = None
     noise: Annotated[str | None, Option(help="gaussian, laplace or logistic.")] = None
-    bounds: Annotated[tuple[float, float] | None, Option(help="The response scale's ends.")] = None
+    bounds: Annotated[
+        tuple[float, float] | None, Option(metavar="LOW HIGH", help="The response scale's ends.")
+    ] = None
     resolution: Annotated[float | None, Option(help="The step of the response scale.")] = None
     changes: Annotated[
         list[str] | None,
@@ -78,7 +80,8 @@ class DataOptions(ModelOptions):
         Option(metavar="COLUMN=VALUE", help="Leave out these rows. May be repeated."),
     ] = None
     rescale: Annotated[
-        tuple[float, float] | None, Option(help="The responses that stand for 0 and 1: 0 100.")
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="The responses that stand for 0 and 1: 0 100."),
     ] = None
     outcome: Annotated[str | None, _column("Count n and k from these, within each sequence.")] = (
         None

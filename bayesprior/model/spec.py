@@ -93,7 +93,7 @@ class ModelSpec:
 
     def select(self, trials: pd.DataFrame) -> pd.DataFrame:
         """The rows that the model uses, with any counts that it derives. `fit` does this itself."""
-        return self.counted(self.data.rows(table.as_trials(trials)))
+        return self.counted(self.data.rows(table.as_trials(trials), self.response, self.runs))
 
     def counted(self, trials: pd.DataFrame) -> pd.DataFrame:
         if not (self.data.outcome and isinstance(self.task, Binomial)):

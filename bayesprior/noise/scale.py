@@ -58,12 +58,13 @@ class ResponseScale:
         # Noise can carry a response a little past θ's own range, but not past a slider's end.
         slack = axis.span * (1e-6 if self.stated else 0.5)
         outside = (response < self.low - slack) | (response > self.high + slack)
-        remedy = (
-            "These look like percentages. Divide them by 100: --rescale 0 100, or "
-            "Selection(rescale=(0, 100))."
-            if self.high <= 1 < median and np.nanmax(response) <= 150
-            else "Correct or empty those cells, or give the true bounds of the response scale."
-        )
+        least, most = np.nanmin(response), np.nanmax(response)
+        remedy = "Correct or empty those cells, or give the true bounds of the response scale."
+        if self.high <= 1 < median:
+            remedy = (
+                f"The responses run from {least:g} to {most:g}. Give the two that stand for 0 and "
+                "1: for percentages, --rescale 0 100, or Selection(rescale=(0, 100))."
+            )
         table.refuse(trials, name, outside, f"is outside {self.low:g} to {self.high:g}", remedy)
         return response
 

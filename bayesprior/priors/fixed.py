@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pytensor.tensor as pt
@@ -16,8 +16,12 @@ from bayesprior.parameters import Latents
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
 
+LEAST_SHARE = 0.002
+
 
 class Fixed(Prior):
+    is_normalised: ClassVar[bool] = False
+
     @abstractmethod
     def unnormalised_mass(self, axis: Axis) -> Array: ...
 
@@ -32,12 +36,16 @@ class Fixed(Prior):
     def mass(self, axis: Axis) -> Array:
         """The mass in each cell, summing to 1 over the window."""
         mass = self.checked_mass(axis)
-        if mass[axis.window].sum() == 0:
+        self.check_reaches(axis, mass[axis.window].sum())
+        return mass / mass[axis.window].sum()
+
+    def check_reaches(self, axis: Axis, within: float) -> None:
+        # Where θ ends with the window, a distribution that lies outside it is in other units.
+        if within <= LEAST_SHARE * (self.is_normalised and axis.cells == axis.size):
             raise InputError(
-                f"The prior, {self.describe()}, has no mass between {axis.low:.4g} and "
+                f"The prior, {self.describe()}, has next to no mass between {axis.low:.4g} and "
                 f"{axis.high:.4g}, where the trials lie. Check its units."
             )
-        return mass / mass[axis.window].sum()
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
         return _Known(self.mass(axis))
@@ -48,6 +56,7 @@ class Distribution(Fixed):
     """A continuous SciPy distribution by name: `Distribution("beta", (2, 2))`."""
 
     kind = "distribution"
+    is_normalised = True
     name: str
     shapes: tuple[float, ...] = ()
     loc: float = 0.0
@@ -102,7 +111,7 @@ def as_fixed(value: Any) -> Fixed:
         given = dict(zip([*shapes, "loc", "scale"], value.args, strict=False)) | value.kwds
         return Distribution(family.name, tuple(given.pop(name) for name in shapes), **given)
     density = getattr(value, "pdf", value)
-    if not callable(density):
+    if not callable(density) or isinstance(value, stats.rv_continuous):
         raise InputError(
             f"{value!r:.60} is not a prior. Give a frozen continuous SciPy distribution, such as "
             "scipy.stats.beta(2, 2), or a function from θ to a density."

@@ -1,8 +1,10 @@
 """From cells of text to named columns of numbers and labels."""
 
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -13,6 +15,7 @@ from bayesprior.errors import InputError
 
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})+$"
 _DECIMAL_COMMA = r"^[-+]?\d+,\d+$"
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "undefined"]
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
@@ -26,25 +29,41 @@ def as_text(table: pa.Table | pd.DataFrame) -> pa.Table:
     return pa.table(columns, [str(name).strip() for name in table.columns])
 
 
-def under_header(cells: pa.Table, path: Any) -> pa.Table:
-    """The header is the first row with about a name for each column. Empty rows are dropped."""
-    columns = _by_column(lambda each: pc.utf8_trim_whitespace(each.fill_null("")), cells.columns)
-    filled = [pc.not_equal(each, "") for each in columns]
+def under_header(cells: pa.Table, path: Any, is_padded: bool = False) -> pa.Table:
+    """The rows below the header, less any that are empty.
+
+    is_padded: nulls are where a line of text had ended, and not empty cells.
+    """
+    columns = _by_column(pc.utf8_trim_whitespace, cells.columns)
+    filled = [pc.not_equal(each, "").fill_null(False) for each in columns]
     used = [each for each, mask in zip(columns, filled, strict=True) if pc.any(mask).as_py()]
     cells = pa.table(used, [str(place) for place in range(len(used))])
     if used and not pc.all(rows := reduce(pc.or_, filled)).as_py():
         cells = cells.filter(rows)
     top = [list(row.values()) for row in cells[:100].to_pylist()]
-    counts = [len(set(row) - {""}) for row in top]
-    header = next((row for row, count in enumerate(counts) if count > max(counts) / 2), 0)
+    header = _header_among([set(filter(None, row)) for row in top])
     if len(cells) < header + 2:
         raise InputError(
             f"{path} has no trials. It needs a row of names, then a row for each trial."
+        )
+    if is_padded and top[header][-1] is None:
+        raise InputError(
+            f"{path} has rows with more cells than its header has names. Name every column, and "
+            "quote any cell that holds the separator, such as a decimal comma."
         )
     names = [name or f"column_{place + 1}" for place, name in enumerate(top[header])]
     body = cells[header + 1 :].rename_columns(names)
     _refuse_a_summary_row(body, path)
     return body
+
+
+def _header_among(rows: list[set[str]]) -> int:
+    """The first row with about a name for each column, unless a fuller row of names follows it."""
+    for place, (row, following) in enumerate(pairwise([*rows, set()])):
+        are_names = not any(_NUMBER.fullmatch(cell) for cell in following)
+        if len(row) > max(map(len, rows)) / 2 and not (are_names and len(following) > len(row)):
+            return place
+    return 0
 
 
 def _refuse_a_summary_row(body: pa.Table, path: Any) -> None:

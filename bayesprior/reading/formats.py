@@ -18,7 +18,7 @@ from bayesprior.reading.cells import as_text, under_header
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left open, a short UTF-8 file can pass for Korean
 _READ_CSV = (
     "FROM read_csv(?, header = false, all_varchar = true, null_padding = true, comment = '', "
-    "parallel = ?, buffer_size = 4000000)"
+    "nullstr = chr(0), parallel = ?, buffer_size = 4000000)"
 )
 
 
@@ -55,7 +55,7 @@ def _delimited(path: Path) -> pa.Table:
         )
         # In parallel, it cannot tell short rows from line breaks within quotes.
         cells = database.sql(_READ_CSV, params=[str(plain), '"' not in text]).to_arrow_table()
-    return under_header(cells, path)
+    return under_header(cells, path, is_padded=True)
 
 
 def _spreadsheet(path: Path) -> pa.Table:

@@ -6,7 +6,7 @@ from typing import Any
 from bayesprior.analysis.comparison.ranking import Comparison
 from bayesprior.convex import Estimate
 from bayesprior.errors import InputError
-from bayesprior.files import PathLike, check_writable
+from bayesprior.files import PathLike, check_suffix, check_writable
 from bayesprior.fit.result import Result
 from bayesprior.planning.recovery import Recovery
 from bayesprior.reporting import fits, others
@@ -23,6 +23,7 @@ def report(
 
     `reference` is anything that `Fit.distance` takes.
     """
+    check_suffix(path, ".html", ".htm")
     check_writable(path, overwrite)
     match result:
         case Result():

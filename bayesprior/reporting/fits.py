@@ -12,7 +12,7 @@ from bayesprior.analysis.check import check
 from bayesprior.analysis.comparison.ranking import Comparison
 from bayesprior.analysis.distances import distance
 from bayesprior.analysis.outliers import outliers
-from bayesprior.analysis.summary import LEVEL, summary
+from bayesprior.analysis.summary import summary
 from bayesprior.analysis.unusual import unusual_subjects
 from bayesprior.design import SUBJECT, TIME
 from bayesprior.fit.result import Result
@@ -30,7 +30,7 @@ def fit_page(fit: Result, reference: Any) -> Page:
     return Page(
         alerts=[] if found.ok else [("problem", MISFIT if found.converged else found.convergence)],
         findings=list(words.findings(fit)),
-        aside=f"Figures are posterior means, with {LEVEL:.0%} intervals.",
+        aside=words.INTERVALS,
         figures=list(_figures(fit, reference)),
         diagnostics=found.findings,
         tables=list(_tables(fit, reference)),

@@ -8,7 +8,7 @@ import xarray as xr
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import prior_table
 from bayesprior.convex import Estimate
-from bayesprior.files import PathLike, atomic_write
+from bayesprior.files import PathLike, atomic_write, check_suffix
 from bayesprior.fit.result import Result
 from bayesprior.model.build import POPULATION
 
@@ -36,7 +36,10 @@ def estimate(found: Estimate) -> pd.DataFrame | None:
 
 
 def trials(fit: Result) -> pd.DataFrame:
-    return _beside(fit.trials, outliers(fit))
+    scores = outliers(fit)
+    if fit.model.data.rescale:  # the estimate beside it is in θ's units
+        scores.insert(0, "rescaled_response", fit.model.read_responses(fit.trials, fit.design))
+    return _beside(fit.trials, scores)
 
 
 def scored_trials(found: Estimate) -> pd.DataFrame:
@@ -52,6 +55,7 @@ def _beside(table: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def write_csv(table: pd.DataFrame, path: PathLike, overwrite: bool) -> None:
+    check_suffix(path, ".csv", ".txt")
     text = [name for name in table if table[name].dtype.kind == "O"]
     table = table.assign(**{name: table[name].map(_inert) for name in text}).rename(columns=_inert)
     csv = table.to_csv(index=False)

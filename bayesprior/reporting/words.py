@@ -16,6 +16,7 @@ from bayesprior.grid import Axis
 from bayesprior.model.build import POPULATION
 
 MOST_PAIRS = 6
+INTERVALS = f"Figures are posterior means, with {LEVEL:.0%} intervals."
 MEANINGS = {
     "sensory_sigma": "sensory noise",
     "sigma": "response noise σ",

@@ -1,5 +1,7 @@
 """Summaries, outliers, checks and predictions for one subject."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,3 +95,19 @@ def test_check_names_what_the_model_missed(coin, respond, advice):
 def test_check_seldom_faults_a_right_model(coin):
     fits = (coin.fit(reference.coin_trials(seed=seed), seed=seed, draws=300) for seed in range(6))
     assert [fit.check().problems for fit in fits] == [()] * 6
+
+
+def test_people_fitted_as_one_and_a_wrong_rescaling_are_problems(coin, trials):
+    mixed = coin.fit(trials.assign(Participant=["a", "b"] * 75), seed=1, draws=300)
+    assert "2 values, and all were fitted as one person" in " ".join(mixed.check().problems)
+    with warnings.catch_warnings(action="ignore"):
+        tenths = coin.fit(trials.assign(response=trials.response / 10), method="laplace", draws=50)
+    assert "Check their units" in " ".join(tenths.check().problems)
+
+
+def test_choices_are_not_taken_for_responses_in_the_wrong_units():
+    model = bp.Model.read("bisection")
+    truth = {"prior": stats.norm(850, 200), "sensory_sigma": 0.15}
+    trials = model.simulate(model.example_design(200, seed=1), seed=1, **truth)
+    with warnings.catch_warnings(action="ignore"):
+        assert not model.fit(trials, method="laplace", seed=1, draws=50).check().problems

@@ -29,7 +29,7 @@ def with_cell(trials, column, row, value):
         (lambda t: with_cell(t, "k", 0, 0.5), "'k' is not a count in row 1"),
         (lambda t: with_cell(t, "response", 0, np.inf), "'response' is infinite"),
         (lambda t: with_cell(t, "response", 6, 45), r"outside 0 to 1 in row 7 \(45\)"),
-        (lambda t: t.assign(response=100 * t.response), "percentages. Divide"),
+        (lambda t: t.assign(response=100 * t.response), "run from .*--rescale 0 100"),
         (lambda t: t.assign(response=np.nan), "no responses"),
         (lambda t: t.iloc[:0], "no trials"),
         (lambda t: pd.concat([t, t["k"]], axis=1), "More than one column"),
@@ -108,3 +108,13 @@ def test_a_label_spelt_two_ways_is_not_taken_for_two(trials, slip, no_compiling)
 def test_too_few_draws_to_weigh_are_refused(coin, trials):
     with pytest.raises(bp.InputError, match="25 or more draws"):
         coin.fit(trials, method="laplace", draws=20, chains=1)
+
+
+@pytest.mark.parametrize(
+    ("prior", "message"), [(stats.norm(50, 15), "Check its units"), (stats.beta, "frozen")]
+)
+def test_a_distribution_that_cannot_be_the_prior(coin, trials, prior, message):
+    with pytest.raises(bp.InputError, match=message):
+        coin.simulate(trials, prior=prior)
+    with pytest.raises(bp.InputError, match=message):
+        bp.IdealObserver("binomial", prior)
