@@ -80,13 +80,18 @@ def _check_format(attributes: Mapping[Any, Any], path: PathLike) -> None:
 
 
 def _parquet(trials: pd.DataFrame) -> Any:
-    """Parquet needs one type a column, so a column or an index that mixes them is kept as text."""
+    """A column or an index of mixed types, or of one that Parquet lacks, is kept as text."""
 
     def storable(values: Any) -> Any:
-        mixed = pd.api.types.infer_dtype(values).startswith("mixed") and values.ndim == 1
-        return values.astype(str) if mixed and not isinstance(values, pd.MultiIndex) else values
+        if isinstance(values, pd.MultiIndex):
+            return pd.MultiIndex.from_arrays(
+                [storable(values.get_level_values(level)) for level in range(values.nlevels)]
+            )
+        kind = pd.api.types.infer_dtype(getattr(values.dtype, "categories", values))
+        return values.astype(str) if kind.startswith(("mixed", "interval", "complex")) else values
 
     table = pd.DataFrame(
         {name: storable(trials[name]).array for name in trials}, storable(trials.index)
     )
+    table.attrs = {name: flag for name, flag in trials.attrs.items() if isinstance(flag, bool)}
     return np.frombuffer(table.to_parquet(), dtype=np.uint8)

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
-from scipy.linalg import orth
 
-from bayesprior.graphs import Array, Tensor, data, one_thread
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
 from bayesprior.scope import Slot
 
@@ -59,12 +59,29 @@ class DenseBeliefs(Beliefs):
         return pt.exp(self.log_likelihood + pt.log(self.prior + 1e-300))
 
 
+class Mixture(NamedTuple):
+    """Likelihoods as `weights @ components`, of which there are far fewer than cells.
+
+    Neither has a negative entry. With any, rounding would swamp a belief in the prior's tail.
+    """
+
+    weights: Array  # distinct stimuli × components
+    components: Array  # components × cells
+
+    @classmethod
+    def of(cls, weights: Array, components: Array) -> "Mixture":
+        """With each likelihood's peak at 1, and enough components to fill vector registers."""
+        extra, weights = -len(components) % 8, weights / (weights @ components).max(1)[:, None]
+        return cls(np.pad(weights, [(0, 0), (0, extra)]), np.pad(components, [(0, extra), (0, 0)]))
+
+
 @dataclass(frozen=True)
 class RecordedBeliefs(Beliefs):
     """Each row pairs a prior with one of the distinct, known likelihoods."""
 
     axis: Axis
     log_likelihood: Array  # distinct stimuli × cells
+    mixture: Mixture | None  # the same likelihoods
     stimulus: Array  # of each row
     prior: Slot
     trial: Array  # one trial of each row
@@ -74,36 +91,27 @@ class RecordedBeliefs(Beliefs):
         return likelihood * pt.atleast_2d(self.prior.at(self.trial)).T
 
     def expected(self, table: Tensor) -> Tensor:
-        if self.prior.factors or not self.prior.unknown.has_heavy_tails:
+        if self.prior.factors or not self.mixture:
             return super().expected(table)
-        likelihood = np.exp(self.log_likelihood)[self.stimulus]
-        span = _span(likelihood)
-        return table @ (data(span) * self.prior.values[:, None]) @ data((likelihood @ span).T)
+        weights, components = self.mixture
+        by_component = table @ (data(components.T) * self.prior.values[:, None])
+        return by_component @ data(weights[self.stimulus].T)
 
     def totals(self, functions: Array) -> list[Tensor]:
-        weighted = np.exp(self.log_likelihood) * functions[:, None, :]
+        likelihood, prior = np.exp(self.log_likelihood), self.prior.values
         if not self.prior.factors:
-            return [data(each[self.stimulus]) @ self.prior.values for each in weighted]
-        cell, stimuli = self.prior.index[self.trial], len(self.log_likelihood)
-        prior = self.prior.values
-        if self.prior.unknown.has_heavy_tails:
-            span = _span(weighted.reshape(-1, self.axis.cells))
-            prior, weighted = prior @ data(span), weighted @ span
+            return [data(likelihood[self.stimulus] * each) @ prior for each in functions]
+        if self.mixture:
+            likelihood, components = self.mixture
+            terms = [prior @ data((components * each).T) for each in functions]
+        else:
+            terms = [prior * data(each) for each in functions]
+        cell, stimuli = self.prior.index[self.trial], len(likelihood)
         if (cell.max() + 1) * stimuli > MATMUL_ADVANTAGE * len(cell):
-            own, stimulus = prior[data(cell)], data(self.stimulus)
-            return [(own * data(each)[stimulus]).sum(axis=1) for each in weighted]
+            own, cell = data(likelihood)[data(self.stimulus)], data(cell)
+            return [(own * each[cell]).sum(axis=1) for each in terms]
         pair = data(cell * stimuli + self.stimulus)
-        return [(prior @ data(each.T)).ravel()[pair] for each in weighted]
-
-
-def _span(likelihoods: Array) -> Array:
-    """Cells × the far fewer dimensions that smooth likelihoods fill.
-
-    Working in these is exact to rounding, which only a prior with very thin tails would notice.
-    """
-    with one_thread():
-        span = orth(likelihoods.T, rcond=1e-15)
-    return np.pad(span, [(0, 0), (0, -span.shape[1] % 8)])  # to fill vector registers
+        return [(each @ data(likelihood.T)).ravel()[pair] for each in terms]
 
 
 def scale_rows(log_likelihood: Array) -> Array:

@@ -75,7 +75,12 @@ class Absolute(Loss):
         if axis.is_circle:  # which has no end to count the mass from
             return _minimise(axis, beliefs.expected(data(self.table(axis.theta, axis))))
         mass = beliefs.mass()
-        return _reaching(axis, mass, mass.sum(axis=0) / 2)
+        fixed, half = disconnected_grad(mass), mass.sum(axis=0) / 2
+        excess = pt.cumsum(fixed, axis=0) - fixed / 2 - disconnected_grad(half)
+        found, slope = _root(excess, lambda cell: _pick(fixed, cell))
+        past = pt.clip(found - data(np.arange(axis.cells, dtype=float))[:, None], -1, 1)
+        below = (mass * (0.5 + past * (1 - abs(past) / 2))).sum(axis=0)
+        return _at_cell(axis, with_gradient_of((half - below) / slope, found))
 
 
 @part
@@ -145,14 +150,9 @@ class Custom(Loss):
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         axis = beliefs.axis
         table = self.table(axis.theta, axis)
-        slope = np.diff(table, axis=0) / np.diff(axis.theta)[:, None]
-        if axis.is_circle or not _has_one_minimum(slope):
+        if axis.is_circle or not _has_one_minimum(table, axis):
             return _minimise(axis, beliefs.expected(data(table - table.min(axis=0))))
-        # Its expected slope rises through zero just once, which is far quicker to find.
-        first = np.minimum(2 * slope[0] - slope[1], -np.abs(slope[0]))
-        last = np.maximum(2 * slope[-1] - slope[-2], np.abs(slope[-1]))
-        rise = np.diff(slope, axis=0, prepend=first[None], append=last[None])
-        return _reaching(axis, beliefs.expected(data(rise)), beliefs.totals(-first[None])[0])
+        return _level_point(beliefs, _slopes(table, axis))
 
 
 def estimator(loss: Loss, axis: Axis, log_likelihood: Array) -> Callable[[Array], Array]:
@@ -169,28 +169,50 @@ def _errors(estimates: Array, axis: Axis) -> Array:
     return axis.wrap(estimates[:, None] - axis.theta)
 
 
-def _has_one_minimum(slope: Array) -> bool:
+def _slopes(table: Array, axis: Axis) -> Array:
+    """Of a loss in its estimate, at the edges between cells."""
+    return np.diff(table, axis=0) / np.diff(axis.theta)[:, None]
+
+
+def _has_one_minimum(table: Array, axis: Axis) -> bool:
     """Whether a loss is convex in the estimate, with no flat floor."""
-    rounding = 1e-9 * np.abs(slope).max(axis=0)
-    is_convex = (np.diff(slope, axis=0) >= -rounding).all()
-    return bool(is_convex and (np.abs(slope) <= rounding).sum(axis=0).max() <= 1)
+    slopes = _slopes(table, axis)
+    rounding = 1e-9 * (np.abs(table[1:]) + np.abs(table[:-1])) / np.diff(axis.theta)[:, None]
+    is_convex = (np.diff(slopes, axis=0) >= -(rounding[1:] + rounding[:-1])).all()
+    return bool(is_convex and (np.abs(slopes) <= rounding).sum(axis=0).max() <= 1)
 
 
-def _reaching(axis: Axis, mass: Tensor, level: Tensor) -> Estimates:
-    """The θ with `level` of the mass below it, if density is straight between cells' centres."""
-    fixed, cells = disconnected_grad(mass), data(np.arange(axis.cells, dtype=float))[:, None]
-    short = disconnected_grad(level) + fixed / 2 - pt.cumsum(fixed, axis=0)  # of it, at each centre
-    cell = pt.clip((short > 0).sum(axis=0) - 1, 0, data(axis.cells - 2))
-    here, following = _pick(fixed, cell), _pick(fixed, cell + 1)
+def _level_point(beliefs: Beliefs, slopes: Array) -> Estimates:
+    """Where the expected slope, as a quadratic spline, rises through zero. It does so just once."""
+    first = np.minimum(2 * slopes[0] - slopes[1], -np.abs(slopes[0]))  # which keeps it on the grid
+    last = np.maximum(2 * slopes[-1] - slopes[-2], np.abs(slopes[-1]))
+    table = np.vstack([2 * first - slopes[0], first, slopes, last, 2 * last - slopes[-1]])
+    at_edges = beliefs.expected(data(table))
+    fixed = disconnected_grad(at_edges)
+    found, rise = _root(
+        (fixed[:-1] + fixed[1:]) / 2, lambda cell: _pick(fixed, cell + 1) - _pick(fixed, cell)
+    )
+    away = abs(found - data(np.arange(len(table)) - 0.5)[:, None])
+    spline = pt.maximum(1.5 - away, 0) ** 2 / 2 - 1.5 * pt.maximum(0.5 - away, 0) ** 2
+    found = with_gradient_of(-(at_edges * spline).sum(axis=0) / rise, found)
+    return _at_cell(beliefs.axis, found - 1)
+
+
+def _root(curve: Tensor, slope_at: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+    """Where each rising column crosses zero, if its slope is straight between entries; that slope.
+
+    Callers take the gradient from a step of Newton's there, which is far cheaper than this one's.
+    """
+    cell = pt.clip((curve < 0).sum(axis=0) - 1, 0, curve.shape[0] - 2)
+    here, following = slope_at(cell), slope_at(cell + 1)
     scale = here + following
-    short, here, slope = _pick(short, cell) / scale, here / scale, (following - here) / scale
-    density = pt.sqrt(pt.maximum(here**2 + 2 * short * slope, 1e-12))
-    found = cell + 2 * short / (here + density)
-    # A step of Newton's from the answer goes nowhere, but carries its gradient.
-    past = pt.clip(found - cells, -1, 1)
-    excess = (mass * (0.5 + past * (1 - abs(past) / 2))).sum(axis=0) - level
-    found = with_gradient_of(-excess / (density * scale), found)
-    position = (found + data(0.5 - axis.below)) / data(float(axis.size))
+    short, here, bend = -_pick(curve, cell) / scale, here / scale, (following - here) / scale
+    slope = pt.sqrt(pt.maximum(here**2 + 2 * short * bend, 1e-12))
+    return cell + 2 * short / (here + slope), slope * scale
+
+
+def _at_cell(axis: Axis, cell: Tensor) -> Estimates:
+    position = (cell + data(0.5 - axis.below)) / data(float(axis.size))
     return Estimates.single(axis.theta_at(position, data))
 
 

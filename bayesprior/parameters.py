@@ -39,7 +39,6 @@ class Unknown(ABC):
     varies_over: tuple[str, ...] = (SUBJECT, CONDITION)
     spread_log_sd: float | None = None  # narrows the hyperprior on the spread of its effects
     on_grid = False  # whether the value is a mass for each cell of the axis
-    has_heavy_tails = False  # whether that mass stays within about 10 orders of its peak
 
     def typical(self) -> Tensor:
         """The coefficients about which the hyperprior is centred."""

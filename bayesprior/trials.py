@@ -164,6 +164,7 @@ def categories(trials: pd.DataFrame, name: str, choices: Sequence[object]) -> Ar
         lambda cell: cell.strip().lower() if isinstance(cell, str) else cell
     )
     found = np.array([places.get(key, np.nan) for key in keys], dtype=float)
+    missing = _blank(raw) | raw.isin(MISSING).to_numpy()
     remedy = "Give the task the responses that were possible: categories=(..., ...)."
-    refuse(trials, name, np.isnan(found) & ~_blank(raw), f"is not one of {list(choices)}", remedy)
+    refuse(trials, name, np.isnan(found) & ~missing, f"is not one of {list(choices)}", remedy)
     return found

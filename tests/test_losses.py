@@ -144,3 +144,28 @@ def test_a_custom_likelihood_sees_unanswered_trials():
     responses, scope = model.forward(model.design(trials), trials, np.array([0, 2]))
     found = responses.mean().eval({scope.slots["prior"].values: np.ones(100)}, mode=NUMPY_MODE)
     np.testing.assert_allclose(found, [2 / 3, 4 / 5], atol=1e-3)
+
+
+@pytest.mark.parametrize("most", [40, 100])
+@pytest.mark.parametrize("subject", [None, "subject"])
+@pytest.mark.parametrize("loss", ["squared", "power", lambda z, theta: (z - theta) ** 2])
+def test_evidence_far_out_in_the_priors_tail(loss, subject, most):
+    design = pd.DataFrame(
+        {"n": most, "k": [0, 1, most // 2, most - 1, most], "subject": [*"ababa"]}
+    )
+    model = bp.Model("binomial", bp.observers.Bayesian(loss=loss), subject=subject)
+    exponent = {"exponent": 2} if loss == "power" else {}
+    found = model.simulate(design, prior=stats.beta(10, 40), sigma=0, seed=0, **exponent)
+    np.testing.assert_allclose(found.response, (10 + design.k) / (50 + most), atol=2e-3)
+
+
+@pytest.mark.parametrize("steepness", [-6, 4])
+def test_a_steep_linex_loss_shifts_the_mean_by_its_closed_form(steepness):
+    def linex(estimate, theta):
+        return np.exp(steepness * (estimate - theta)) - steepness * (estimate - theta) - 1
+
+    design = pd.DataFrame({"observation": np.linspace(-4, 4, 9), "sd": 0.5})
+    variance = 1 / (4 + 1 / 4)
+    expected = variance * (4 * design.observation - steepness / 2)
+    found = estimates(bp.tasks.Gaussian(grid=bp.Grid(padding=8)), design, stats.norm(0, 2), linex)
+    np.testing.assert_allclose(found, expected, atol=0.02)

@@ -1,4 +1,6 @@
+import pickle
 import shutil
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayesprior as bp
+from bayesprior.trials import row_numbers
 from tests import reference
 
 
@@ -157,3 +160,21 @@ def test_a_fit_with_any_other_columns_survives_its_file(fit, tmp_path_factory, c
     back = bp.load(path)
     pd.testing.assert_frame_equal(back.trials, wider.trials)
     assert back.posterior.equals(fit.posterior) and back.sampling == fit.sampling
+
+
+def test_a_selection_predicts_and_numbers_its_rows_alike_when_saved_or_pickled(tmp_path):
+    data = bp.Selection(keep={"event": "trial"}, outcome="side")
+    model = bp.Model(bp.tasks.Binomial(grid=(0.2, 0.9)), data=data)
+    sides = np.resize([1, 1, 0], 45)
+    raw = pd.DataFrame({"event": ["practice"] * 5 + ["trial"] * 40, "side": sides})
+    raw["response"] = model.simulate(raw, prior=stats.beta(3, 3), sigma=0.02, seed=1)["response"]
+    raw["bin"] = pd.cut(raw["response"], 3)
+    with warnings.catch_warnings(action="ignore"):
+        fit = model.fit(raw, method="laplace", seed=1, draws=25)
+    fit.save(tmp_path / "fit.nc")
+    for each in (fit, bp.load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit))):
+        assert list(row_numbers(each.trials)) == list(range(6, 46))
+        pd.testing.assert_frame_equal(each.predict(raw), fit.predict())
+        assert each.predict(fit.trials.tail(5)).estimate.tolist() == pytest.approx(
+            fit.predict().estimate.tail(5).tolist()
+        )

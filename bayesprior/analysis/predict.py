@@ -1,5 +1,7 @@
 """What the subject would answer on other trials."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,8 @@ from bayesprior.analysis.outliers import MOST_DRAWS
 from bayesprior.analysis.summary import LEVEL, tails
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
+from bayesprior.model.spec import ModelSpec
+from bayesprior.tasks import Binomial
 from bayesprior.trials import as_trials, matching, name_rows
 from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
@@ -14,9 +18,7 @@ from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 def predict(
     fit: Result, trials: pd.DataFrame | None, level: float = LEVEL, seed: int = 0
 ) -> pd.DataFrame:
-    trials = fit.trials if trials is None else as_trials(trials)
-    if fit.model.data.outcome and matching(trials, fit.model.data.outcome):
-        trials = fit.model.counted(trials)
+    trials = fit.trials if trials is None else _selected(fit.model, as_trials(trials))
     _check_reach(fit, trials)
     forward, draws = fit.per_trial(trials), fit.some_draws(MOST_DRAWS)
     axis, rng, pieces = fit.design.axis, np.random.default_rng(seed), []
@@ -32,10 +34,26 @@ def predict(
     return pd.DataFrame(np.concatenate(pieces), trials.index, columns)
 
 
+def _selected(model: ModelSpec, trials: pd.DataFrame) -> pd.DataFrame:
+    """As a fit would, by whichever of its columns are there. Counts that are there stand."""
+    keep, drop = (
+        {name: values for name, values in cells.items() if matching(trials, name)}
+        for cells in (model.data.keep, model.data.drop)
+    )
+    is_counted = isinstance(model.task, Binomial) and matching(trials, model.task.k)
+    data = replace(
+        model.data, keep=keep, drop=drop, outcome=None if is_counted else model.data.outcome
+    )
+    return replace(model, data=data).select(trials)
+
+
 def _check_reach(fit: Result, trials: pd.DataFrame) -> None:
     """Past the fitted grid, beliefs would pile up at its edge and give a wrong answer."""
-    axis = fit.design.axis
-    beyond = np.flatnonzero(fit.model.task.beyond(trials, axis))
+    axis, task = fit.design.axis, fit.model.task
+    beyond = np.flatnonzero(task.beyond(trials, axis))
+    if beyond.size:  # the padding covers whatever was fitted, however narrow the window
+        fitted, new = (task.face_value(each, axis) for each in (fit.trials, trials))
+        beyond = beyond[(new[beyond] < fitted.min()) | (new[beyond] > fitted.max())]
     if beyond.size:
         raise InputError(
             f"The stimulus in {name_rows(trials, beyond)} lies beyond the fitted window, "

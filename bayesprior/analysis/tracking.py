@@ -95,14 +95,14 @@ def _rest_of_sequence(model: ModelSpec, trials: pd.DataFrame, count: int) -> Arr
 
 def _refit(result: Result | Estimate, axis: Axis, later: Array, since: Array) -> Result | Estimate:
     """The same method, with the evidence since then as each trial's likelihood."""
-    model, trials, since = (
-        replace(result.model, data=Selection()),
-        result.model.rescaled(result.trials).iloc[later],
-        since - since.max(axis=1, keepdims=True),
-    )
+    model, since = replace(result.model, data=Selection()), since - since.max(1, keepdims=True)
     grid = Grid(axis.cells, (axis.edges[0], axis.edges[-1]), log=axis.shape == "log")
     task, scale = Custom(lambda *_: since, grid=grid), model.noise.scale(model.task, axis)
     noise = replace(model.noise, bounds=(scale.low, scale.high))
+    trials = result.model.rescaled(result.trials)
+    response = table.numbers(trials, model.response, missing_ok=True).clip(scale.low, scale.high)
+    trials = trials.assign(**{table.matching(trials, model.response)[0]: response})
+    trials = table.take(trials, np.isin(np.arange(len(trials)), later))
     if isinstance(result, Result):
         alone: dict[str, Any] = dict.fromkeys(("subject", "condition", "drift", "sequence"))
         spec = replace(model, task=task, noise=replace(noise, by=None), **alone)

@@ -31,12 +31,14 @@ class Executor:
     folder: keeps each finished fit for good. Without one they are kept until the call returns.
         Either way, repeating an interrupted call resumes it.
     progress: show a progress bar. By default, only in a terminal or a notebook.
+    cores: how many the workers share. By default, all.
     """
 
     workers: PositiveInt | None = None
     cluster: Any = None
     folder: Path | None = None
     progress: bool | None = None
+    cores: PositiveInt | None = None
 
     @classmethod
     def parse(cls, value: Any) -> "Executor":
@@ -48,7 +50,7 @@ class Executor:
     def following(self, options: Mapping[str, Any]) -> "Executor":
         """A batch's `cores` and `progress` are those of the whole, unless they are set here."""
         progress = options.get("progress") if self.progress is None else self.progress
-        return replace(self, workers=self.workers or options.get("cores"), progress=progress)
+        return replace(self, cores=self.cores or options.get("cores"), progress=progress)
 
     def run[K](self, jobs: Mapping[K, Job], what: str) -> tuple[dict[K, Archive], dict[K, str]]:
         """The results, and the reason for each job that has none. Both keep the jobs' order."""
@@ -75,7 +77,11 @@ class Executor:
         if not jobs:
             return
         here = self.cluster is None or workers.inside_a_job()
-        crew = workers.local(self.workers, len(jobs)) if here else workers.on_cluster(self.cluster)
+        crew = (
+            workers.local(self.workers, len(jobs), self.cores)
+            if here
+            else workers.on_cluster(self.cluster)
+        )
         queue, tries = deque(jobs), Counter[K]()
         running: dict[Future[Archive | str], tuple[K, Worker]] = {}
         with crew as free:

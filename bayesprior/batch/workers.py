@@ -84,9 +84,9 @@ class OnCluster:
 
 
 @contextmanager
-def local(count: int | None, jobs: int) -> Iterator[list[Worker]]:
+def local(count: int | None, jobs: int, cores: int | None) -> Iterator[list[Worker]]:
     """Processes stay for the next batch, which then need not import or load anything."""
-    cores = 1 if inside_a_job() else loky.cpu_count()
+    cores = 1 if inside_a_job() else cores or loky.cpu_count()
     count = 1 if inside_a_job() else min(count or cores, jobs)
     if count <= 1:
         yield [Here(cores)]

@@ -41,6 +41,10 @@ class Result:
     versions: dict[str, str]
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The lazy trace cannot be pickled, and is made again when asked for."""
+        return {name: value for name, value in vars(self).items() if name != "trace"}
+
     @property
     def model(self) -> ModelSpec:
         return required(self.spec, self.record)

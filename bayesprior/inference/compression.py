@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bayesprior.design import Design
-from bayesprior.graphs import Array, numpy_function
+from bayesprior.graphs import Array, evaluate, numpy_function
 from bayesprior.model.build import Observations
 from bayesprior.model.spec import ModelSpec
 from bayesprior.scope import distinct
 
 FROM_TRIALS = 300
 BINS_PER_IQR = 4
+PROBE_SDS = (0.3, 1.0)  # two, as trials may agree by chance where a formula levels off
 
 
 def compress(
@@ -67,13 +68,17 @@ def _sharing_a_distribution(
     """
     responses, scope = spec.forward(design, trials, rows)
     slots, rng = list(scope.slots.values()), np.random.default_rng(0)
-    values = []
+    stacked = []
     for slot in slots:
-        shape = (slot.index.max() + 1,) * bool(slot.factors)
-        coefficients = rng.normal(0, 0.3, (*shape, slot.unknown.size or 1))
-        value = slot.unknown.value(slot.unknown.typical() + coefficients)
-        values.append(numpy_function([], [value])()[0])
-    parameters = numpy_function(
-        [slot.values for slot in slots], list(responses.parameters.values())
-    )(*values)
-    return distinct(*(np.broadcast_to(each, (len(rows), each.shape[1])) for each in parameters))
+        shape = (
+            len(PROBE_SDS),
+            *(slot.index.max() + 1,) * bool(slot.factors),
+            slot.unknown.size or 1,
+        )
+        coefficients = (rng.normal(size=shape).T * PROBE_SDS).T
+        stacked.append(slot.unknown.value(slot.unknown.typical() + coefficients))
+    function = numpy_function([slot.values for slot in slots], list(responses.parameters.values()))
+    tables = [
+        each for values in zip(*evaluate(*stacked), strict=True) for each in function(*values)
+    ]
+    return distinct(*(np.broadcast_to(each, (len(rows), each.shape[1])) for each in tables))

@@ -55,7 +55,6 @@ class _Mixture(GridPrior):
     concentration: float
     basis: Array
     size: int
-    has_heavy_tails = True
 
     def population(self, latents: Latents) -> Tensor:
         return latents.log_gamma("prior", self.concentration, self.size)

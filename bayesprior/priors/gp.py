@@ -69,7 +69,6 @@ class _Process(GridPrior):
     size: int
     name: str
     own_size: int
-    has_heavy_tails = True
 
     def population(self, latents: Latents) -> Tensor:
         settings, of = self.settings, "" if self.name == "prior" else f"{self.name}_"

@@ -3,13 +3,16 @@
 import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
-from scipy.special import gammaln
+from scipy.special import comb, gammaln
 
 from bayesprior import trials as table
+from bayesprior.beliefs import Mixture
 from bayesprior.graphs import Array
 from bayesprior.grid import Span
 from bayesprior.parts import part
 from bayesprior.tasks.recorded import ColumnTask
+
+MOST_TRIES_TO_MIX = 63
 
 
 @part
@@ -37,6 +40,16 @@ class Binomial(ColumnTask):
         n, k = stimuli.T[:, :, None]
         ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
         return ways + k * np.log(theta) + (n - k) * np.log1p(-theta)
+
+    def mixture(self, trials: pd.DataFrame, theta: Array) -> Mixture | None:
+        """Any k of n is a mixture of the ways in which the tries might go on to the largest n."""
+        n, k = self.stimuli(trials).T[:, :, None]
+        most = int(n.max())
+        if most > MOST_TRIES_TO_MIX:
+            return None
+        total = np.arange(most + 1)
+        components = theta ** total[:, None] * (1 - theta) ** (most - total[:, None])
+        return Mixture.of(comb(most - n, total - k), components)
 
     def extent(self, stimuli: Array, sds: float) -> Span:
         n, k = stimuli[stimuli[:, 0] > 0].T

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from bayesprior.beliefs import Beliefs, DenseBeliefs, RecordedBeliefs, scale_rows
+from bayesprior.beliefs import Beliefs, DenseBeliefs, Mixture, RecordedBeliefs, scale_rows
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
@@ -32,6 +32,10 @@ class RecordedTask(Task):
     @abstractmethod
     def window_and_reach(self, trials: pd.DataFrame) -> tuple[Span, Span]:
         """The range of θ to report on, and the wider one that beliefs can reach."""
+
+    def mixture(self, trials: pd.DataFrame, theta: Array) -> Mixture | None:
+        """These trials' likelihoods in a form that is quicker to work with, if they have one."""
+        return None
 
     def axis(self, trials: pd.DataFrame) -> Axis:
         window, reach = self.window_and_reach(trials)
@@ -63,7 +67,9 @@ class RecordedTask(Task):
         else:
             rows, stimulus = self._checked_rows(scope.current, scope.axis)
         trial, row_of_trial = distinct(stimulus, scope.cell())
-        return _Recorded(scope.axis, rows, stimulus[trial], prior, trial, row_of_trial)
+        examples = scope.current.iloc[np.unique(stimulus, return_index=True)[1]]
+        mixture = self.mixture(examples, scope.axis.theta)
+        return _Recorded(scope.axis, rows, mixture, stimulus[trial], prior, trial, row_of_trial)
 
     def _checked_rows(self, trials: pd.DataFrame, axis: Axis) -> tuple[Array, Array]:
         rows, which = self.rows(trials, axis.theta)
@@ -125,6 +131,7 @@ def peaks(log_likelihood: Array, axis: Axis) -> Array:
 class _Recorded(Evidence):
     axis: Axis
     log_likelihood: Array  # distinct stimuli × cells
+    mixture: Mixture | None
     stimulus: Array  # of each row
     prior: Slot | None
     trial: Array  # one trial of each row
@@ -134,7 +141,7 @@ class _Recorded(Evidence):
         assert self.prior is not None
         if power is None:
             return RecordedBeliefs(
-                self.axis, self.log_likelihood, self.stimulus, self.prior, self.trial
+                self.axis, self.log_likelihood, self.mixture, self.stimulus, self.prior, self.trial
             )
         tempered = power.at(self.trial)[..., None] * data(self.log_likelihood[self.stimulus])
         return DenseBeliefs(self.axis, tempered, self.prior.at(self.trial))

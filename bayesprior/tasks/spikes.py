@@ -99,7 +99,8 @@ class Spikes(Task):
     def _rate(self, drive: Tensor) -> Tensor:
         if self.link == "exponential":
             return pt.exp(drive)
-        rectified = pt.maximum(drive, 1e-9)
+        # The floor is not flat, or silent neurons would look alike to compression and to NUTS.
+        rectified = pt.maximum(drive, 0) + 1e-9 / (1 + pt.maximum(-drive, 0))
         return (
             rectified
             if self.link == "rectifier"

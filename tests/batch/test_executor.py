@@ -7,6 +7,7 @@ from distributed import Client, LocalCluster
 
 import bayesprior as bp
 from bayesprior.archive import Archive
+from bayesprior.planning.simulated import as_result
 
 
 def square(number, log, cores):
@@ -79,3 +80,13 @@ def test_a_batch_obeys_cores_and_progress(coin, study, capsys, monkeypatch):
     some = study[study.subject.isin(["007", "8"])]
     assert len(coin.fit_each(some, "subject", cores=1, progress=True)) == 2
     assert "2/2" in capsys.readouterr().err
+
+
+def test_a_batch_keeps_to_the_cores_that_it_is_given(monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 16)
+    done, _ = bp.Executor().following({"cores": 1}).run({"job": cores_given}, "")
+    assert done["job"].trials["cores"].item() == 1
+
+
+def cores_given(cores):
+    return as_result({"cores": cores})

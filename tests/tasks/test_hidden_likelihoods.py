@@ -226,3 +226,10 @@ def test_noise_settings_without_a_meaning():
         bp.Model("circular", noise=bp.Noise(bounds=(0, 360)))
     with pytest.raises(bp.InputError, match="no motor noise"):
         bp.Model("discrimination", noise="laplace")
+
+
+def test_a_choice_marked_as_missing_is_unanswered():
+    model = bp.Model(bp.tasks.Classification(boundaries=(2,), categories=("short", "None")))
+    trials = pd.DataFrame({"stimulus": [1, 2, 3, 3], "response": ["short", "NA", "None", "null"]})
+    found = model.read_responses(trials, model.design(trials))
+    np.testing.assert_array_equal(found, [0, np.nan, 1, np.nan])
