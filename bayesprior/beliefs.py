@@ -12,7 +12,7 @@ from bayesprior.grid import Axis
 from bayesprior.scope import Slot
 
 # A matrix product does about this many multiplications in the time that indexed ones do one.
-MATMUL_ADVANTAGE = 8
+MATMUL_ADVANTAGE = 4
 LEAST_MASS = 1e-250  # gives an estimate even to a measurement that a fixed prior rules out
 
 
