@@ -36,6 +36,7 @@ class Unknown(ABC):
     size: int | None = None  # the number of coefficients, where there is more than one
     own_size: int | None = None  # where subjects differ only in so many leading coefficients
     by: str | None = None  # a column with one value for each of its levels
+    ranks: tuple[int, ...] | None = None  # of those values, where their order is known
     varies_over: tuple[str, ...] = (SUBJECT, CONDITION)
     spread_log_sd: float | None = None  # narrows the hyperprior on the spread of its effects
     on_grid = False  # whether the value is a mass for each cell of the axis
@@ -68,6 +69,7 @@ class Parameter(Unknown):
     by: str | None = None
     varies_over: tuple[str, ...] = Unknown.varies_over
     spread_log_sd: float | None = None
+    ranks: tuple[int, ...] | None = None
 
     @classmethod
     def real(cls, name: str, centre: float, spread: float) -> "Parameter":

@@ -118,7 +118,7 @@ TASKS = [
         truth={
             "prior": lambda t: t**-1.3,
             "precision": lambda t: 1 / (t + 0.3),
-            "sensory_sigma": {"high": 0.14, "low": 0.3},
+            "sensory_sigma": {0.8: 0.14, 0.1: 0.3},
         },
     ),
     Case("bisection", "bisection", truth=TIMING),

@@ -172,7 +172,7 @@ def how_many():
         ),
         "speed": (
             lambda theta: 1 / theta**1.5,
-            {"sensory_sigma": {"high": 0.12, "low": 0.3}, "precision": lambda theta: 1 / theta},
+            {"sensory_sigma": {0.8: 0.12, 0.1: 0.3}, "precision": lambda theta: 1 / theta},
         ),
         "bisection": (timing, {"sensory_sigma": 0.15}),
         "spikes": (reference.bimodal, {}),

@@ -169,7 +169,7 @@ def _resting_on_the_noise(fit: Result) -> Iterator[str]:
         yield (
             "Which way the prior slopes rests on which stimuli are the noisier. The fit finds most "
             f"noise at {sigma.idxmax()} and least at {sigma.idxmin()}. If you know better, the "
-            'prior is reversed too: the usual cause is uneven thresholds, so try precision="free".'
+            "prior is reversed too: give the task the true order, as noise_order."
         )
 
 

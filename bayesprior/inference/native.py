@@ -31,6 +31,7 @@ from pytensor.link.numba.dispatch import numba_funcify
 from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from bayesprior.graphs import Array, Tensor, evaluate
+from bayesprior.inference.linking import SelfContained
 from bayesprior.inference.vector_loops import with_vector_loops
 
 _DOUBLES = types.CPointer(types.double)
@@ -134,7 +135,7 @@ def _fingerprint(arguments: list[Tensor], outputs: list[Tensor]) -> str:
 @cache
 def _toolchain() -> bytes:
     versions = [version(name) for name in ("pytensor", "pymc", "numba", "numpy", "scipy")]
-    sources = (Path(__file__), Path(__file__).with_name("vector_loops.py"))
+    sources = (Path(__file__).with_stem(name) for name in ("native", "linking", "vector_loops"))
     return repr(versions).encode() + b"".join(path.read_bytes() for path in sources)
 
 
@@ -170,4 +171,4 @@ def _compile(arguments: list[Tensor], log_density: Tensor, key: str) -> Any:
         "__name__": __name__,
     }
     function = compile_numba_function_src(source, "log_density", names, cache_key=key)
-    return numba.cfunc(_SIGNATURE, cache=True)(function)
+    return numba.cfunc(_SIGNATURE, cache=True, pipeline_class=SelfContained)(function)

@@ -6,6 +6,7 @@ changes of variables hold both still while the split between the two noises move
 """
 
 import re
+from typing import cast
 
 import numpy as np
 import pytensor.tensor as pt
@@ -14,6 +15,7 @@ from pytensor.graph.replace import graph_replace
 from bayesprior.design import SUBJECT
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.model.build import Built
+from bayesprior.parameters import Parameter
 from bayesprior.tasks.hidden import HiddenTask
 
 PINNED_WAVES = 5  # about how many of a subject's own the responses determine
@@ -29,21 +31,21 @@ def straightened(built: Built, values: Values) -> tuple[Values, Tensor]:
     """New values for some of the variables, and each subject's log Jacobian."""
     if not (isinstance(built.task, HiddenTask) and "sigma" in built.scope.slots):
         return {}, 0.0
-    ridge = _Ridge(built, values)
+    ridge = _Ridge(built, built.task, values)
     return ridge.of_subjects() if built.scope.design.has_population else (ridge.of_one(), 0.0)
 
 
 class _Ridge:
-    def __init__(self, built: Built, values: Values) -> None:
+    def __init__(self, built: Built, task: HiddenTask, values: Values) -> None:
         self.values, self.hyperparameters = values, built.latents.hyperparameters
         self.named = {each.variable.name[:-2]: each for each in built.latents.coefficients}
         # With efficient coding the prior sets the thresholds too, which hold its scale.
-        self.prior_follows = built.task.precision != "efficient"
-        self.typical_split = data(_typical_split(built))
+        self.prior_follows = task.precision != "efficient"
+        self.typical_split = data(_typical_split(built, task))
 
     def of_one(self) -> Values:
         bend = self._bend(*map(self._effect, _NOISES))
-        moved = {}
+        moved: Values = {}
         for name in _NOISES:
             moved |= self._set(name, self._effect(name) - bend)
         # Effects on the sensory noise could undo a change in its typical value: a false mode.
@@ -58,7 +60,7 @@ class _Ridge:
         typical = [self._effect(name) for name in _NOISES]
         own = [self._effect(f"{name}_subject") for name in _NOISES]
         bend = self._bend(typical[0] + own[0], typical[1] + own[1]) - self._bend(*typical)
-        moved = {}
+        moved: Values = {}
         for name, effect in zip(_NOISES, own, strict=True):
             moved |= self._set(f"{name}_subject", effect - bend)
         if not (self.prior_follows and any(v.name == "amplitude_z" for v in self.hyperparameters)):
@@ -83,11 +85,11 @@ class _Ridge:
         return pt.exp(graph_replace(self.named[name].log_scale, self.values, strict=False))
 
 
-def _typical_split(built: Built) -> Array:
+def _typical_split(built: Built, task: HiddenTask) -> Array:
     """For each subject, the log of motor over sensory noise in the responses, were both typical."""
-    scope, observed, task = built.scope, built.observed, built.task
+    scope, observed = built.scope, built.observed
     axis, subject = scope.axis, scope.design.factor(SUBJECT)
-    sensory, motor = (scope.slots[name].unknown.centre for name in _NOISES)
+    sensory, motor = (cast("Parameter", scope.slots[name].unknown).centre for name in _NOISES)
     stimulus = task.face_value(scope.current, axis)[observed.which]
     owner = subject.codes(scope.current)[observed.which] if subject else 0 * observed.which
     slope = np.ones(len(subject.levels) if subject else 1)

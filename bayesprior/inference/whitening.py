@@ -21,7 +21,7 @@ from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, numpy_function
 from bayesprior.inference.native import NativeDensity, compile_density
 from bayesprior.inference.ridge import straightened
 from bayesprior.model.build import Built
-from bayesprior.model.latents import Coefficients
+from bayesprior.model.latents import Coefficients, PyMCLatents
 
 
 class Block(NamedTuple):
@@ -91,11 +91,9 @@ class Whitening:
     ) -> None:
         model, latents, self._inputs = built.model, built.latents, inputs
         self._transforms = model.rvs_to_transforms
-        # U mixes later coefficients into earlier ones. The prior's fine waves go last, or a long
-        # lengthscale would pin them near zero while σ's variation was still mixed into them.
-        shared = [each for each in reversed(latents.coefficients) if not each.per_subject]
+        shared = _in_order([each for each in latents.coefficients if not each.per_subject], latents)
         own = [each for each in latents.coefficients if each.per_subject]
-        own = own if built.first_subject else own[::-1]  # an effect's lengthscale is fixed
+        own = own if built.first_subject else _in_order(own, latents)  # effects suit any order
         subjects = len(model.coords[SUBJECT]) if own else 0
         self.point = pt.vector("point")
         self.curvature = _symbolic_curvature()
@@ -206,6 +204,16 @@ class Whitening:
             spread = log_scale + data(np.zeros((*rows, *each.shape[lead:])))
             pieces.append(spread.reshape((data(rows[0]), -1)) if rows else spread.ravel())
         return pt.concatenate(pieces, axis=-1)
+
+
+def _in_order(group: list[Coefficients], latents: PyMCLatents) -> list[Coefficients]:
+    """U mixes later coefficients into earlier ones, which fails for one whose scale shrinks.
+
+    So those with a fixed scale go first, then a prior's waves, then the effects of conditions.
+    """
+    ordered = group[::-1]  # which puts the prior, the first to be declared, after its equals
+    ordered.sort(key=lambda each: (each.per_contrast, not latents.is_fixed(each.log_scale)))
+    return ordered
 
 
 def _separate(group: list[Coefficients], values: Tensor) -> dict[Tensor, Tensor]:

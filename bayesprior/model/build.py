@@ -10,6 +10,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
 
+from bayesprior.beliefs import LEAST_MASS
 from bayesprior.design import SUBJECT, Design, Factor
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
@@ -105,7 +106,8 @@ def _report(
     value = pooled.at(levels)
     if not pooled.unknown.on_grid:
         return {name: (dims, value.reshape(shape))}
-    mass = value.reshape((*shape, axis.cells))
+    # A narrow prior far out in the padding may leave the window nothing to normalise by.
+    mass = value.reshape((*shape, axis.cells)) + LEAST_MASS
     density = mass / mass[..., axis.window].sum(axis=-1, keepdims=True) / data(axis.widths)
     reported: Reported = {name: ((*dims, "theta"), density[..., axis.window])}
     if axis.cells > axis.size:

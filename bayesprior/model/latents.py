@@ -47,6 +47,7 @@ class Coefficients:
     log_scale: Tensor
     shape: tuple[int, ...]
     per_subject: bool
+    per_contrast: bool  # between conditions, times or levels of noise
 
 
 @dataclass(frozen=True)
@@ -101,4 +102,7 @@ class PyMCLatents:
 
     def _register(self, variable: Tensor, log_scale: Tensor, dims: tuple[str, ...]) -> None:
         shape = tuple(len(pm.modelcontext(None).coords[dim]) for dim in dims)
-        self.coefficients.append(Coefficients(variable, log_scale, shape, SUBJECT in dims))
+        per_subject, per_contrast = SUBJECT in dims, bool(set(self.dims) - {SUBJECT})
+        self.coefficients.append(
+            Coefficients(variable, log_scale, shape, per_subject, per_contrast)
+        )

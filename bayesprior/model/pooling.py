@@ -9,6 +9,7 @@ from itertools import combinations
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from scipy.linalg import helmert
 
 from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor, Pooling
@@ -52,6 +53,12 @@ def _coding(factor: Factor) -> Array:
     wave = np.pi * np.arange(1, min(TIME_WAVES, len(times) - 1) + 1)
     progress = ((times - times[0]) / np.ptp(times) * (len(times) - 1) + 0.5) / len(times)
     return 2 * np.sqrt(2) * np.cos(np.outer(progress, wave)) / wave
+
+
+def _steps(ranks: tuple[int, ...]) -> Array:
+    """Levels × the steps from each rank to the next, centred. Together they rise by 1."""
+    has_passed = np.array(ranks)[:, None] > np.arange(len(ranks) - 1)
+    return (has_passed - has_passed.mean(axis=0)) / (len(ranks) - 1)
 
 
 @dataclass(frozen=True)
@@ -122,4 +129,7 @@ class Pooled:
         weights = latents.normal(name, log_scale, size)
         if own_size and group[0].dim == SUBJECT:
             weights = weights @ data(np.eye(own_size, self.unknown.size))
+        if self.unknown.ranks and [factor.column for factor in group] == [self.unknown.by]:
+            weights = pt.softplus(4 * weights + 1) / 2  # upward, and typically to a doubling
+            codings = {group[0].dim: _steps(self.unknown.ranks)}
         return _Term(weights, SUBJECT in latents.dims, codings)

@@ -113,7 +113,8 @@ def with_responses(
 
 def _own_stream(seed: Any, number: int) -> np.random.Generator:
     """If a user drew the stimuli from the same seed's plain stream, the noise would follow them."""
-    return np.random.default_rng([seed, number] if isinstance(seed, int | np.integer) else seed)
+    is_number = isinstance(seed, int | np.integer)
+    return np.random.default_rng([seed, number] if is_number else seed)
 
 
 def _check_resolved(spec: ModelSpec, design: Design, given: Mapping[str, Array]) -> None:

@@ -61,7 +61,11 @@ class Task(Choice, ABC):
     usual_family: ClassVar[str] = "normal"
     usual_noise: ClassVar[str] = "gaussian"
     has_beliefs: ClassVar[bool] = True  # which an observer other than the plain Bayesian needs
-    has_mirror_image: ClassVar[bool] = False  # a second mode, with the coefficients negated
+
+    @property
+    def has_mirror_image(self) -> bool:
+        """Whether the posterior has a second mode, with the coefficients negated."""
+        return False
 
     @property
     def quantity(self) -> str:

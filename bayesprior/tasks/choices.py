@@ -1,5 +1,6 @@
 """Tasks whose response is a choice. They have no motor noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal
@@ -28,27 +29,57 @@ class Discrimination(LineTask):
 
     noise_by: two columns, which give the noise level (such as contrast) of test and reference.
     categories: the response when the reference looked larger, then when the test did.
+    noise_order: how noise goes as a level's number grows, "falling" (as with contrast) or "rising";
+        or the levels from the noisiest down. Choices barely show it, and the prior's slope takes
+        its sign from it.
     scaling, precision: as for `Magnitude`.
     """
 
     kind = "discrimination"
     blobs = Blobs(5, 1.1)  # a probability is smoother than a density, and pairs square the cost
-    has_mirror_image = True  # the other stimulus is the noisier, and the prior slopes the other way
 
     test: str = "test"
     reference: str = "reference"
     noise_by: tuple[str, str] | None = None
     scaling: Literal["constant", "weber"] = "constant"
     categories: tuple[Label, Label] = (0, 1)
+    noise_order: Literal["falling", "rising"] | tuple[Label, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.noise_order is not None and not self.noise_by:
+            raise InputError("noise_order needs noise_by, the two columns that hold the levels.")
 
     @property
     def quantity(self) -> str:
         return self.test
 
+    @property
+    def has_mirror_image(self) -> bool:
+        """In it the other stimulus is the noisier, and the prior slopes the other way."""
+        return self.noise_order is None
+
     def describe(self) -> str:
+        order = self.noise_order
+        known = order if isinstance(order, str) else f"falling through {list(order or ())}"
         return (
             f"is {self.test!r} larger than {self.reference!r}? Each is {self._describe_scaling()}"
+            + f"; over the levels, noise is {known}" * bool(order)
         )
+
+    def noise_ranks(self, levels: Sequence[Label]) -> tuple[int, ...] | None:
+        if self.noise_order is None:
+            return None
+        order: Sequence[Label] = self.noise_order
+        if isinstance(order, str):
+            numbers = (each for each in levels if not isinstance(each, str))
+            order = sorted(numbers, reverse=order == "rising")
+        for level in levels:
+            if level not in order:
+                raise InputError(
+                    f"noise_order={self.noise_order!r} does not place the level {level!r}. "
+                    f"Set it to a list of {list(levels)}, from the noisiest down."
+                )
+        return tuple(map(sorted(levels, key=order.index, reverse=True).index, levels))
 
     def noise_columns(self) -> tuple[str, ...]:
         return self.noise_by or ()
@@ -82,8 +113,9 @@ class Discrimination(LineTask):
     def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
         reference = rng.choice([1.0, 2.0, 4.0, 8.0], size)
         test = (reference * np.exp(0.15 * rng.integers(-4, 5, size))).round(3)
+        listed = self.noise_order if isinstance(self.noise_order, tuple) else (0.8, 0.1)
         return pd.DataFrame(
-            {self.test: test, self.reference: reference, **self._example_levels(size, rng)}
+            {self.test: test, self.reference: reference, **self._example_levels(size, rng, listed)}
         )
 
 

@@ -1,7 +1,8 @@
 """Tasks in which the experimenter knows the stimulus, but not the subject's measurement of it."""
 
 from abc import abstractmethod
-from dataclasses import field
+from collections.abc import Sequence
+from dataclasses import field, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.priors import GP
 from bayesprior.scope import Scope, Slot, distinct
-from bayesprior.tasks.base import Evidence, Task
+from bayesprior.tasks.base import Evidence, Label, Task
 from bayesprior.tasks.measurement import Blobs, Encoding, Measurements
 
 SENSORY_SPREAD = 0.8
@@ -49,6 +50,10 @@ class HiddenTask(Task):
             else np.diff(self.even_scale(axis).position_of(axis.edges))
         )
 
+    def noise_ranks(self, levels: Sequence[Label]) -> tuple[int, ...] | None:
+        """Of each level, from 0 for the least noisy, if they are known."""
+        return None
+
     def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
         return axis.onto(self.stimuli(trials)[: len(trials)])
 
@@ -62,7 +67,10 @@ class HiddenTask(Task):
         axis, stimulus, columns = scope.axis, self.stimuli(scope.current), self.noise_columns()
         (median, length), floor = self.sensory_sigma(axis), self.sensory_floor(axis)
         by = columns[0] if columns else None
-        sigma = scope.slot(Parameter.positive("sensory_sigma", median, SENSORY_SPREAD, floor, by))
+        noise = Parameter.positive("sensory_sigma", median, SENSORY_SPREAD, floor, by)
+        for factor in scope.design.varying((), by):
+            noise = replace(noise, ranks=self.noise_ranks(factor.levels))
+        sigma = scope.slot(noise)
         first, unit = distinct(
             *(np.resize(each, len(stimulus)) for each in (scope.cell(), sigma.index))
         )
@@ -102,5 +110,7 @@ class HiddenTask(Task):
         }
         return f"measured with {kind}, inferred{levels}{precision[self.precision]}"
 
-    def _example_levels(self, size: int, rng: np.random.Generator) -> dict[str, Array]:
-        return {name: rng.choice(["high", "low"], size) for name in self.noise_columns()}
+    def _example_levels(
+        self, size: int, rng: np.random.Generator, levels: Sequence[Label] = ("high", "low")
+    ) -> dict[str, Array]:
+        return {name: rng.choice(np.array(levels), size) for name in self.noise_columns()}

@@ -97,6 +97,7 @@ def test_a_noisier_group_is_not_given_another_prior():
     model = group_model(condition="group", observer=bp.observers.Bayesian("dirichlet"))
     fit = model.fit(pd.concat([controls, patients]), seed=1, draws=500)
     assert not fit.contrast().differs
+    assert fit.summary().loc["prior_condition_spread", "ess_bulk"] > 300
     sigma = fit.posterior["population_sigma"].mean(["chain", "draw"])
     np.testing.assert_allclose(sigma, [0.02, 0.07], rtol=0.3)
 

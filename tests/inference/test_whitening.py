@@ -1,11 +1,13 @@
 """The sampler's density is the built model's, exactly.
 
-These also guard what the package borrows from nutpie and PyTensor.
+These also guard what the package borrows from nutpie, Numba and PyTensor.
 """
 
 import gc
+import re
 import subprocess
 import sys
+import time
 import weakref
 
 import numpy as np
@@ -22,6 +24,7 @@ from scipy.special import erfc
 import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
 from bayesprior.inference.mode import find_mode
+from bayesprior.inference.native import compile_density
 from bayesprior.inference.nuts import Run, sample_nutpie
 from bayesprior.inference.vector_loops import vector_erfc, vector_exp, vector_log, with_vector_loops
 from bayesprior.inference.whitening import Whitening
@@ -81,6 +84,16 @@ def test_a_new_process_finds_the_function_on_disk(fit):
         "print(found.function.cache_hits)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "1"
+
+
+def test_compiled_code_calls_no_copy_that_the_process_loaded_earlier():
+    """Or a seed would give other draws on the first run. The constant keeps it out of the cache."""
+    point = pt.vector()
+    density = compile_density(point, [], -(pt.cumsum(point) ** 2).sum() + time.time())
+    defined = re.findall(r"^define (\w+)", density.function.inspect_llvm(), re.MULTILINE)
+    assert "internal" in defined
+    assert "linkonce_odr" not in defined
+    np.testing.assert_allclose(density(np.ones(2))[1], [-6, -4])
 
 
 @given(st.floats(-600, 709), st.floats(0, exclude_min=True), st.floats(-30, 24))

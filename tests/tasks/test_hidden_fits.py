@@ -1,5 +1,7 @@
 """Perceptual tasks recover subjects who were simulated by brute force."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,7 +75,7 @@ def test_discrimination(tmp_path):
     test, standard = (
         perceive(
             trials[f"{side}_speed"],
-            trials[f"{side}_contrast"].map({"high": 0.12, "low": 0.35}),
+            trials[f"{side}_contrast"].map({0.8: 0.12, 0.1: 0.35}),
             lambda v: v**-2.5,
             rng,
             theta=speeds,
@@ -85,7 +87,7 @@ def test_discrimination(tmp_path):
         trials.assign(test_faster=test > standard), seed=1, draws=100, tune=150, chains=2, retries=0
     )
     assert not fit.check().problems
-    assert_covers(fit, {"sensory_sigma[high]": 0.12, "sensory_sigma[low]": 0.35})
+    assert_covers(fit, {"sensory_sigma[0.8]": 0.12, "sensory_sigma[0.1]": 0.35})
     ends = np.log(fit.posterior["prior"].interp(theta=[1, 8])).diff("theta") / np.log(8)
     assert float(ends.mean()) == pytest.approx(-2.5, abs=0.5)
     assert_everything_works(fit, tmp_path)
@@ -107,13 +109,42 @@ def test_the_exponent_is_found_with_several_levels_and_doubted_with_one():
     )
 
 
+def speed_model(noise_order):
+    model = bp.Model.read("speed")
+    return replace(model, task=replace(model.task, noise_order=noise_order))
+
+
+@pytest.mark.parametrize(
+    ("order", "levels", "noisiest_first"),
+    [
+        ("falling", [10, 2, 0.5], [0.5, 2, 10]),
+        ("rising", [10, 2, 0.5], [10, 2, 0.5]),
+        (["mid", "unused", "low", "high"], ["high", "low", "mid"], ["mid", "low", "high"]),
+        ([2, 10, 0.5], [10, 2, 0.5], [2, 10, 0.5]),
+    ],
+)
+def test_noise_keeps_a_known_order(order, levels, noisiest_first):
+    design = bp.Model.read("speed").example_design(30, seed=1)
+    design = design.assign(test_contrast=levels * 10, ref_contrast=levels[0])
+    for seed in range(3):
+        sigma = speed_model(order).draw_parameters(design, seed)["sensory_sigma"]
+        assert (np.diff(sigma.sel(noise_level=noisiest_first).squeeze()) < 0).all()
+
+
+@pytest.mark.parametrize("order", ["falling", ["low"]])
+def test_a_level_with_no_place_in_the_order_is_refused(order):
+    trials = speed_model(["low", "high"]).example_design(30, seed=1).assign(test_faster=[0, 1] * 15)
+    with pytest.raises(bp.InputError, match="does not place the level 'high'"):
+        speed_model(order).fit(trials)
+
+
 def test_a_forced_choice_is_not_left_in_its_mirror_image(real_data):
     """From a flat prior, the climb makes this subject's faint gratings the less noisy ones."""
     trials = bp.read_trials(real_data("stocker2006_speed.csv")).query(
         "subject == 2 & test_speed > 0"
     )
     with pytest.warns(bp.FitWarning, match="rough"):
-        fit = bp.Model.read("speed").fit(trials, method="laplace", seed=1, draws=25)
+        fit = speed_model(None).fit(trials, method="laplace", seed=1, draws=25)
     slow, fast = fit.posterior["prior"].median(["chain", "draw"]).interp(theta=[0.5, 8])
     assert slow > 10 * fast
     assert "most noise at 0.05 and least at 0.8" in str(fit.check())

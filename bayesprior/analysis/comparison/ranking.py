@@ -46,8 +46,7 @@ class Comparison:
 
     def clearly_ahead_of(self, name: str) -> pd.Series:
         """For each other fit, whether the named one predicts better beyond doubt."""
-        lead = self.pointwise.drop(columns=name).rsub(self.pointwise[name], axis=0)
-        return _is_clear(lead.sum(), np.sqrt(len(lead) * lead.var(ddof=0)))
+        return _clear_leads(self.pointwise, name).drop(name)
 
     @cached_property
     def misfit(self) -> list[str]:
@@ -127,14 +126,14 @@ def compare(
     if units.max() < 1:
         raise InputError(f"There is only one {by}, so none can be left out.")
     scores = held_out(fits, units, by, Executor.parse(executor))
-    ranked = _rank(scores).assign(
+    pointwise = pd.DataFrame({name: each["elpd"] for name, each in scores.items()})
+    ranked = _rank(scores, pointwise).assign(
         converged=pd.Series({n: f.sampling.convergence.ok for n, f in fits.items()})
     )
-    pointwise = pd.DataFrame({name: scores[name]["elpd"] for name in ranked.index})
     subject = fullest.model.subject
     labels = table.labels(fullest.trials.iloc[fullest.answered], subject) if subject else None
     owners = None if labels is None else labels.groupby(units).first().rename("subject")
-    return Comparison(ranked, pointwise, owners, by, fits, dict(failures or {}))
+    return Comparison(ranked, pointwise[ranked.index], owners, by, fits, dict(failures or {}))
 
 
 def _check_comparable(name: str, fit: Result, first_name: str, first: Result) -> None:
@@ -158,10 +157,10 @@ def _recording(fit: Result) -> tuple[object, ...]:
     return type(scale), scale.low, scale.high, scale.resolution
 
 
-def _rank(scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def _rank(scores: Mapping[str, pd.DataFrame], pointwise: pd.DataFrame) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore"):
         ranked = az.compare(
-            {name: as_elpd(each["elpd"].to_numpy()) for name, each in scores.items()},
+            {name: as_elpd(each.to_numpy()) for name, each in pointwise.items()},
             round_to="none",
         )
     ranked = ranked[["elpd", "se", "elpd_diff", "dse", "weight"]].astype(float)
@@ -173,9 +172,11 @@ def _rank(scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         }
         for name, each in scores.items()
     }
-    tied = ~_is_clear(ranked["elpd_diff"].abs(), ranked["dse"])
+    tied = ~_clear_leads(pointwise, ranked.index[0])
     return ranked.assign(tied=tied).join(pd.DataFrame.from_dict(counts, orient="index"))
 
 
-def _is_clear(lead: pd.Series, se: pd.Series) -> pd.Series:
-    return lead > np.maximum(LEAD_IN_SES * se, LEAST_LEAD)
+def _clear_leads(pointwise: pd.DataFrame, name: str) -> pd.Series:
+    lead = pointwise.rsub(pointwise[name], axis=0)
+    se = np.sqrt(len(lead) * lead.var(ddof=0))
+    return lead.sum() > np.maximum(LEAD_IN_SES * se, LEAST_LEAD)
