@@ -8,6 +8,7 @@ import numpy as np
 from bayesprior.analysis.hyperprior import SENSITIVE, sensitivity
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.residuals import residual_problems
+from bayesprior.analysis.rounding import rounding_problems
 from bayesprior.analysis.summary import SAMPLE_DIMS
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
@@ -55,6 +56,7 @@ def check(fit: Result) -> Check:
             *_unresolved_noise(fit),
             *_confounded_loss(fit),
             *residual_problems(fit),
+            *rounding_problems(fit),
         )
         fit.cache["check"] = Check(convergence.ok, str(convergence), problems, tuple(_notes(fit)))
     return fit.cache["check"]

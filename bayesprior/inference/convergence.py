@@ -88,5 +88,6 @@ class Convergence:
         return (
             f"The sampler has not converged: {self.figures}. R-hat should be at most {MAX_R_HAT} "
             f"and the sample size at least {MIN_ESS}, with no divergences. Do not rely on these "
-            "results. Take more draws, or try a model that suits the responses better."
+            "results. The summary shows which parameters fall short. Take more draws, or try a "
+            "model that suits the responses better."
         )

@@ -76,6 +76,7 @@ def drifting(error):
         (lambda m, e: 0.5 + 1.25 * (m - 0.5) + e, "gain=True"),
         (lambda m, e: m + e * np.tile([1, 3], len(m) // 2), "by='hand'"),
         (lambda m, e: m + drifting(e), "resembles the one before"),
+        (lambda m, e: np.where(np.arange(400) % 3, m + e, (m + e).round(1)), "multiples of 0.1."),
         (lambda m, e: 0.5 + 10 * e, "no better than their average"),
     ],
 )
@@ -95,6 +96,11 @@ def test_check_names_what_the_model_missed(coin, respond, advice):
 def test_check_seldom_faults_a_right_model(coin):
     fits = (coin.fit(reference.coin_trials(seed=seed), seed=seed, draws=300) for seed in range(6))
     assert [fit.check().problems for fit in fits] == [()] * 6
+
+
+def test_rounding_finer_than_the_noise_is_no_problem(coin, trials):
+    fit = coin.fit(trials.assign(response=trials.response.round(2)), seed=1, draws=300)
+    assert not fit.check().problems
 
 
 def test_people_fitted_as_one_and_a_wrong_rescaling_are_problems(coin, trials):
