@@ -104,7 +104,7 @@ def acerbi(trials):
     task = bp.tasks.Magnitude("stimulus_ms", "weber")
     model = bp.Model(task, noise=WEBER_MOTOR, response="response_ms", subject="subject")
     for experiment in ("3", "4", "5a", "5b"):
-        fit = fitted(model, trials[trials["experiment"] == experiment], retries=2)
+        fit = fitted(model, trials[trials["experiment"] == experiment])
         show(f"Experiment {experiment}", rows_of(fit, "^population_(prior_(mean|sd|skew)|s)"))
 
 

@@ -48,9 +48,12 @@ def _precision(density: NativeDensity, point: Array, layout: Layout) -> tuple[Ar
     step, base = 1e-5, density(point)[1]
 
     def response_to(moved: Any) -> tuple[Array, Array, Array]:
-        nudged = point.copy()
-        nudged[moved] += step
-        return layout.split((base - density(nudged)[1]) / step)
+        nudge = np.zeros_like(point)
+        nudge[moved] = step
+        ahead = (base - density(point + nudge)[1]) / step
+        behind = (density(point - nudge)[1] - base) / step
+        # Climbs tend to end beside a kink, across which a difference is no curvature.
+        return layout.split(np.where(abs(ahead) > 2 * abs(behind) + 1, behind, ahead))
 
     shared, own = np.zeros((layout.shared,) * 2), np.zeros((layout.subjects, *(layout.own,) * 2))
     across = np.zeros((layout.subjects, layout.own, layout.shared))

@@ -57,11 +57,14 @@ def find_mode(
         if attempt and moved < 0.1:
             break
     for _ in range(2):
-        if np.abs(density.with_leading(curvature.arrays)(point)[1][hyper:]).max(initial=0) > STEEP:
+        height, slope = density.with_leading(curvature.arrays)(point)
+        if np.abs(slope[hyper:]).max(initial=0) > STEEP:
             # The climb has caught on a spike, so the curvature is taken from around it.
             nearby = point + np.random.default_rng(0).normal(0, 0.1, (PROBES, len(point)))
             plain = np.apply_along_axis(whitening.plain, -1, nearby, curvature)
-            curvature, point = measure(whitening, density, plain)
+            around, centre = measure(whitening, density, plain)
+            if density.with_leading(around.arrays)(centre)[0] > height - len(point):
+                curvature, point = around, centre
     return Mode(_given(density, curvature), curvature, point)
 
 
@@ -78,6 +81,16 @@ def find_modes(whitening: Whitening, has_mirror_image: bool) -> tuple[Mode, Arra
     return best, np.array(
         [best.point, rival] if best.height - other.height < CLOSE else [best.point]
     )
+
+
+def scattered(mode: Mode, centres: Array, chains: int, seed: int) -> Array:
+    """Starts about as far apart as the posterior is wide, so that R-hat means something."""
+    scatter = np.random.default_rng(seed).uniform(-0.5, 0.5, (chains, centres.shape[1]))
+    centres = np.resize(centres, scatter.shape)
+    for centre, offset in zip(centres, scatter, strict=True):
+        while offset.any() and not np.isfinite(mode.density(centre + offset)[0]):
+            offset /= 4
+    return centres + scatter
 
 
 def _given(density: NativeDensity, curvature: Curvature, rounding: float = 0.0) -> NativeDensity:

@@ -19,6 +19,8 @@ from bayesprior.parameters import Parameter
 from bayesprior.tasks.hidden import HiddenTask
 
 PINNED_WAVES = 5  # about how many of a subject's own the responses determine
+CORNER, MOST_BEND = 0.05, 0.75  # as bends
+LEAST_NOISE_SPREAD, LEAST_PRIOR_SPREAD = 0.1, 0.5
 LEAST_SLOPE = 0.2  # of responses on stimuli
 
 _NOISES = ("sensory_sigma", "sigma")
@@ -59,13 +61,21 @@ class _Ridge:
     def of_subjects(self) -> tuple[Values, Tensor]:
         typical = [self._effect(name) for name in _NOISES]
         own = [self._effect(f"{name}_subject") for name in _NOISES]
-        bend = self._bend(typical[0] + own[0], typical[1] + own[1]) - self._bend(*typical)
+        usual = self._bend(*typical)
+        bend = self._bend(typical[0] + own[0], typical[1] + own[1]) - usual
+        # This is for the few who reach the corner. A population in it moves along the ridge as one.
+        bend = bend / (1 + (usual / CORNER) ** 2)
+        for name in _NOISES:
+            bend = bend * self._room(f"{name}_subject", LEAST_NOISE_SPREAD)
         moved: Values = {}
         for name, effect in zip(_NOISES, own, strict=True):
             moved |= self._set(f"{name}_subject", effect - bend)
         if not (self.prior_follows and any(v.name == "amplitude_z" for v in self.hyperparameters)):
             return moved, 0.0
         waves = self.named["prior_subject"].shape[1]
+        # With little sensory noise the hyperprior holds the waves, and growth would make a funnel.
+        bend = bend - pt.softplus(4 * (bend - MOST_BEND)) / 4 + np.logaddexp(0, -4 * MOST_BEND) / 4
+        bend = bend * self._room("prior_subject", LEAST_PRIOR_SPREAD)
         log_growth = bend[:, None] * data(2 / (1 + (np.arange(waves) / PINNED_WAVES) ** 4))
         shared = self._effect("prior")[: data(waves)]
         grown = (shared + self._effect("prior_subject")) * pt.exp(log_growth) - shared
@@ -74,6 +84,10 @@ class _Ridge:
     def _bend(self, sensory: Tensor, motor: Tensor) -> Tensor:
         """The log of the two noises' joint SD, over the sensory one's."""
         return pt.log(1 + pt.exp(2 * (motor - sensory + self.typical_split))) / 2
+
+    def _room(self, name: str, least: float) -> Tensor:
+        """Near 0 where subjects are so alike that the population holds them, not their data."""
+        return 1 / (1 + (least / self._scale(name).ravel()[0]) ** 2)
 
     def _effect(self, name: str) -> Tensor:
         return self.values[self.named[name].variable] * self._scale(name)

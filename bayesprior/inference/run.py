@@ -5,7 +5,6 @@ import secrets
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-import numpy as np
 import xarray as xr
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -16,7 +15,7 @@ from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.laplace import sample_laplace
 from bayesprior.inference.memory import reused_memory
-from bayesprior.inference.mode import find_modes
+from bayesprior.inference.mode import find_modes, scattered
 from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
@@ -82,7 +81,9 @@ def sample(
     with one_thread(), reused_memory():
         whitening = Whitening(built)
         mode, centres = find_modes(whitening, built.task.has_mirror_image)
-        run = _first_run(options, seed, centres, rows, progress)
+        run = _first_run(
+            options, seed, scattered(mode, centres, options.chains, seed), rows, progress
+        )
         chains = Chains.start(sample_laplace if laplace else nuts, whitening, mode, run)
         while True:
             groups = name_draws(built, whitening, chains.mode, chains.points)
@@ -113,13 +114,11 @@ def _may_retry(options: Options, chains: Chains, found: Convergence, rows: int) 
     return chains.attempts <= most and rows * int(chains.stats["n_steps"].sum()) < MOST_WORK
 
 
-def _first_run(options: Options, seed: int, centres: Array, rows: int, progress: bool) -> Run:
-    size = centres.shape[1]
+def _first_run(options: Options, seed: int, starts: Array, rows: int, progress: bool) -> Run:
+    size = starts.shape[1]
     # With many variables it is their number that limits the step, which leaves a margin against
     # divergences that a small model has to buy with a higher target.
     accept = options.target_accept or (0.9 if size > MANY_VARIABLES else 0.95)
-    # Scattered about as widely as the posterior, so that R-hat means something.
-    scatter = np.random.default_rng(seed).uniform(-0.5, 0.5, (options.chains, size))
     depth = FIRST_DEPTH - (rows > MANY_ROWS)
     settings = options.draws, options.tune, options.chains, accept, seed, options.cores, progress
-    return Run(*settings, np.resize(centres, scatter.shape) + scatter, depth)
+    return Run(*settings, starts, depth)

@@ -1,5 +1,7 @@
 """The changes of variables that straighten ridges are exact."""
 
+import warnings
+
 import numpy as np
 import pytensor.tensor as pt
 import pytest
@@ -52,3 +54,15 @@ def test_the_dirichlets_transform_has_its_jacobian_and_inverse(trials):
     jacobian = [function(at + h)[0] - function(at - h)[0] for h in 1e-6 * np.eye(6)]
     assert function(at)[1] == pytest.approx(np.linalg.slogdet(np.divide(jacobian, 2e-6))[1])
     np.testing.assert_allclose(function(at)[2], at)
+
+
+def test_the_climb_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noise(real_data):
+    model = bp.Model(
+        bp.tasks.Magnitude("stimulus_s", "weber"), response="response_s", subject="subject"
+    )
+    trials = bp.read_trials(real_data("wu2025_duration.csv"))
+    with warnings.catch_warnings(action="ignore"):
+        fit = model.fit(trials, method="laplace", seed=1, draws=25)
+    # NUTS finds 0.21 and 0.5.
+    assert 0.15 < fit.posterior["population_sensory_sigma"].median() < 0.3
+    assert 0.25 < fit.posterior["sensory_sigma_subject_spread"].median() < 0.75

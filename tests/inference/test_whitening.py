@@ -23,11 +23,12 @@ from scipy.special import erfc
 
 import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
-from bayesprior.inference.mode import find_mode
+from bayesprior.inference.curvature import _precision
+from bayesprior.inference.mode import Mode, find_mode, scattered
 from bayesprior.inference.native import compile_density
 from bayesprior.inference.nuts import Run, sample_nutpie
 from bayesprior.inference.vector_loops import vector_erfc, vector_exp, vector_log, with_vector_loops
-from bayesprior.inference.whitening import Whitening
+from bayesprior.inference.whitening import Layout, Whitening
 from bayesprior.model.build import Observations, build
 from tests import reference
 
@@ -110,6 +111,21 @@ def test_the_vector_functions_at_their_ends():
     assert np.isnan(
         [vector_log(-1.0), *(f(np.nan) for f in (vector_exp, vector_log, vector_erfc))]
     ).all()
+
+
+@pytest.mark.parametrize("kink", [-3e-6, 3e-6])
+def test_a_kink_beside_the_mode_is_not_taken_for_curvature(kink):
+    def density(point):
+        return 0, -5 * point - np.sign(point - kink)
+
+    shared, _, _ = _precision(density, np.zeros(2), Layout(0, 2, 0, 0))
+    np.testing.assert_allclose(shared, 5 * np.eye(2), atol=1e-6)
+
+
+def test_no_chain_starts_where_the_density_is_zero():
+    narrow = Mode(lambda point: (0 if abs(point).max() < 0.01 else -np.inf, point), None, None)
+    starts = scattered(narrow, np.zeros((1, 5)), chains=4, seed=0)
+    assert ((abs(starts) > 0) & (abs(starts) < 0.01)).all()
 
 
 def test_each_chain_starts_where_it_is_told(coin, trials):
