@@ -113,7 +113,7 @@ def _fixed_inputs(varying: list[Tensor], output: Tensor) -> list[Tensor]:
 
 def _fingerprint(arguments: list[Tensor], outputs: list[Tensor]) -> str:
     digest = hashlib.sha256(_toolchain())
-    names = {variable: f"{i} {variable.type!r}" for i, variable in enumerate(arguments)}
+    names = {variable: f"{i} {_type_name(variable)}" for i, variable in enumerate(arguments)}
     digest.update(repr(list(names.values())).encode())
     for node in toposort(outputs):
         if isinstance(node.op, HasInnerGraph):
@@ -121,15 +121,23 @@ def _fingerprint(arguments: list[Tensor], outputs: list[Tensor]) -> str:
         settings = [getattr(node.op, name) for name in getattr(node.op, "__props__", ())]
         digest.update(f"{node.op} {[str(each) for each in settings]}".encode())
         for variable in node.inputs:
-            digest.update(names.get(variable, repr(variable.type)).encode())
+            digest.update(names.get(variable, _type_name(variable)).encode())
             if isinstance(variable, Constant):
                 value = variable.data
                 digest.update(
                     value.tobytes() if hasattr(value, "tobytes") else repr(value).encode()
                 )
         for variable in node.outputs:
-            names[variable] = f"{len(names)} {variable.type!r}"
+            names[variable] = f"{len(names)} {_type_name(variable)}"
     return digest.hexdigest()
+
+
+def _type_name(variable: Tensor) -> str:
+    """The repr of a type with no settings, such as None's, holds its address in this process."""
+    kind = variable.type
+    return repr(
+        [type(kind).__name__, *(getattr(kind, name) for name in getattr(kind, "__props__", ()))]
+    )
 
 
 @cache

@@ -97,6 +97,23 @@ def test_compiled_code_calls_no_copy_that_the_process_loaded_earlier():
     np.testing.assert_allclose(density(np.ones(2))[1], [-6, -4])
 
 
+def test_every_kind_of_graph_has_the_same_key_in_a_new_process():
+    script = (
+        "from benchmarks.cases import CASES\n"
+        "from bayesprior.inference import native\n"
+        "from tests.inference.test_whitening import prepared\n"
+        "native._compile = lambda arguments, graph, key: print(key)\n"
+        "for case in (each for each in CASES if each.method == 'nuts'):\n"
+        "    native._compiled.clear()\n"
+        "    prepared(case.model, case.trials(60))[1].compile()"
+    )
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], text=True).split() for _ in "12"
+    )
+    assert len(first) > 30
+    assert first == second
+
+
 @given(st.floats(-600, 709), st.floats(0, exclude_min=True), st.floats(-30, 24))
 @settings(max_examples=500)
 def test_the_vector_functions_are_the_functions(x, positive, z):
