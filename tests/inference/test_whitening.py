@@ -35,7 +35,7 @@ from tests import reference
 
 def prepared(model, trials):
     built = build(
-        model, model.design(trials), trials, Observations.of(trials["response"].to_numpy())
+        model, model.design(trials), trials, Observations.of(trials[model.response].to_numpy())
     )
     return built, Whitening(built)
 
