@@ -34,9 +34,8 @@ from tests import reference
 
 
 def prepared(model, trials):
-    built = build(
-        model, model.design(trials), trials, Observations.of(trials[model.response].to_numpy())
-    )
+    design = model.design(trials)
+    built = build(model, design, trials, Observations.of(model.read_responses(trials, design)))
     return built, Whitening(built)
 
 
