@@ -1,5 +1,6 @@
 from . import convex as convex
 from . import losses as losses
+from . import nuisance as nuisance
 from . import observers as observers
 from . import plots as plots
 from . import priors as priors

@@ -31,7 +31,7 @@ from bayesprior.files import PathLike, check_writable
 from bayesprior.fit import fitting, storage
 from bayesprior.fit.result import Result
 from bayesprior.inference.run import Options
-from bayesprior.model import build, simulate
+from bayesprior.model import build, record, simulate
 from bayesprior.model.files import read_settings
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import part
@@ -173,7 +173,7 @@ class Model(ModelSpec):
     def build(self, trials: pd.DataFrame) -> pm.Model:
         """The generative PyMC model, to sample or extend by hand."""
         design, trials, response = fitting.prepare(self, trials)
-        return build.build(self, design, trials, build.Observations.of(response)).model
+        return build.build(self, design, trials, record.observations(self, design, trials, response)).model
 
     def example_design(
         self, trials: int = 150, subjects: int = 1, seed: int | None = None
@@ -184,7 +184,7 @@ class Model(ModelSpec):
     def draw_parameters(self, design: pd.DataFrame, seed: int | None = None) -> xr.Dataset:
         """One draw of every parameter from its hyperprior, to give `simulate` as `truth`."""
         design = self.select(design)
-        return simulate.draw_parameters(self, self.design(design), design, seed)
+        return simulate.draw_parameters(self, record.to_simulate(self, design), design, seed)
 
     def simulate(
         self,

@@ -43,20 +43,22 @@ class DenseBeliefs(Beliefs):
 
     axis: Axis
     log_likelihood: Tensor
-    prior: Tensor
+    log_prior: Tensor
 
     def mass(self) -> Tensor:
         return pt.moveaxis(self._mass(), -1, 0).reshape((data(self.axis.cells), -1)) + LEAST_MASS
 
     def totals(self, functions: Array) -> list[Tensor]:
+        sums = zip(self.sums(list(map(data, functions))), functions, strict=True)
+        return [each.ravel() + data(LEAST_MASS * function.sum()) for each, function in sums]
+
+    def sums(self, functions: list[Tensor]) -> list[Tensor]:
+        """The same for functions that have parameters, and with the rows' own shape."""
         mass = self._mass()  # the sums fuse with it, so it is stored only once
-        return [
-            (mass * data(function)).sum(axis=-1).ravel() + data(LEAST_MASS * function.sum())
-            for function in functions
-        ]
+        return [(mass * function).sum(axis=-1) for function in functions]
 
     def _mass(self) -> Tensor:
-        return pt.exp(self.log_likelihood + pt.log(self.prior + 1e-300))
+        return pt.exp(self.log_likelihood + self.log_prior)
 
 
 class Mixture(NamedTuple):
@@ -112,6 +114,10 @@ class RecordedBeliefs(Beliefs):
             return [(own * each[cell]).sum(axis=1) for each in terms]
         pair = data(cell * stimuli + self.stimulus)
         return [(each @ data(likelihood.T)).ravel()[pair] for each in terms]
+
+
+def log_mass(prior: Tensor) -> Tensor:
+    return pt.log(prior + 1e-300)
 
 
 def scale_rows(log_likelihood: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What is fixed by the experiment before any response is read: the axis and the factors."""
+"""What is fixed before a model is built: the axis, the factors and the form of the record."""
 
 from typing import Literal
 from unicodedata import normalize
@@ -71,13 +71,27 @@ class Factor:
 
 
 @part
+class Steps:
+    """How responses were recorded: in multiples of `unit`, and more often those of `heaps`."""
+
+    unit: float
+    heaps: tuple[float, ...]  # from the coarsest down
+    is_coarse: bool = False  # whether the unit itself is rounding that the user has not stated
+
+
+@part
 class Design:
-    """`crossed` is whether any subject met more than one condition."""
+    """`crossed` is whether any subject met more than one condition.
+
+    The last two are facts about the record, and the only ones for which responses are read.
+    """
 
     axis: Axis
     factors: tuple[Factor, ...] = ()
     pooling: Pooling = "partial"
     crossed: bool = False
+    has_history: bool = False  # whether any row is known to follow another
+    steps: Steps | None = None
 
     def factor(self, dim: str) -> Factor | None:
         return next((factor for factor in self.factors if factor.dim == dim), None)

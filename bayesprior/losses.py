@@ -9,7 +9,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from bayesprior.beliefs import Beliefs, DenseBeliefs
+from bayesprior.beliefs import Beliefs, DenseBeliefs, log_mass
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data, numpy_function, with_gradient_of
@@ -159,7 +159,7 @@ def estimator(loss: Loss, axis: Axis, log_likelihood: Array) -> Callable[[Array]
     """A NumPy function from a prior's mass to the estimate for each of these likelihoods."""
     loss.table(axis.theta[:1], axis)  # which refuses a loss that has parameters
     prior, no_scope = pt.vector(), cast("Scope", None)
-    estimates = loss.estimates(DenseBeliefs(axis, data(log_likelihood), prior), no_scope)
+    estimates = loss.estimates(DenseBeliefs(axis, data(log_likelihood), log_mass(prior)), no_scope)
     function = numpy_function([prior], [estimates.mean(axis)])
     return lambda mass: function(mass)[0]
 

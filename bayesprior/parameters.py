@@ -12,6 +12,9 @@ from scipy.special import logit
 from bayesprior.design import CONDITION, SUBJECT
 from bayesprior.graphs import Tensor, data
 
+SPIKE, SLAB_CHANCE = 1 / 30, 0.6
+SPIKE_AND_SLAB = f" with a chance of {SLAB_CHANCE}, and otherwise {1 / SPIKE:g} times narrower"
+
 
 class Latents(Protocol):
     """Makes a model's random variables. Results may have a leading axis for subjects."""
@@ -19,8 +22,14 @@ class Latents(Protocol):
     def log_scale(self, name: str, median: float, spread: float, floor: float = 0.0) -> Tensor:
         """The log of a hyperparameter, floor + LogNormal, with a last axis of length 1."""
 
+    def spike_or_slab(self, name: str) -> Tensor:
+        """The log of a hyperparameter that is near either SPIKE or 1. A name is made just once."""
+
     def normal(self, name: str, log_scale: Tensor, size: int | None = None) -> Tensor:
         """Normal coefficients about 0; one, if no size is given."""
+
+    def made(self, name: str) -> Tensor:
+        """What `normal` gave for this name, or 0 if it has not been asked."""
 
     def log_gamma(self, name: str, shape: float, size: int) -> Tensor:
         """Logs of independent Gamma(shape, 1) variables."""
@@ -39,6 +48,7 @@ class Unknown(ABC):
     ranks: tuple[int, ...] | None = None  # of those values, where their order is known
     varies_over: tuple[str, ...] = (SUBJECT, CONDITION)
     spread_log_sd: float | None = None  # narrows the hyperprior on the spread of its effects
+    neutral: float | None = None  # the value at which it does nothing, which simulations assume
     on_grid = False  # whether the value is a mass for each cell of the axis
 
     def typical(self) -> Tensor:
@@ -70,6 +80,10 @@ class Parameter(Unknown):
     varies_over: tuple[str, ...] = Unknown.varies_over
     spread_log_sd: float | None = None
     ranks: tuple[int, ...] | None = None
+    neutral: float | None = None
+    spike: str | None = None  # names a hyperparameter that may hold x close to its centre
+    follows: tuple[str, float] | None = None  # another parameter, whose x adds so much to this x
+    effect_unit: float | None = None  # of effects on x. By default its spread, up to 1
 
     @classmethod
     def real(cls, name: str, centre: float, spread: float) -> "Parameter":
@@ -92,10 +106,13 @@ class Parameter(Unknown):
         return data(float(self.centre))
 
     def population(self, latents: Latents) -> Tensor:
-        return self.typical() + latents.normal(self.name, pt.as_tensor([np.log(self.spread)]))
+        log_scale = pt.as_tensor([np.log(self.spread)])
+        log_scale += latents.spike_or_slab(self.spike) if self.spike else 0
+        x = self.typical() + latents.normal(self.name, log_scale)
+        return x + data(self.follows[1]) * latents.made(self.follows[0]) if self.follows else x
 
     def effect_log_scale(self) -> Tensor:
-        return pt.as_tensor([np.log(min(self.spread, 1.0))])
+        return pt.as_tensor([np.log(self.effect_unit or min(self.spread, 1.0))])
 
     def value(self, coefficients: Tensor) -> Tensor:
         return self.link(coefficients[..., 0])

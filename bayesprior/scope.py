@@ -1,6 +1,7 @@
 """What a part sees while it adds its formula to the graph: the trials and their parameters."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
+from bayesprior.history import History, previous_rows
 from bayesprior.parameters import Unknown
 
 
@@ -37,6 +39,13 @@ class Slot:
     index: Array  # the combination of each trial
     values: Tensor
 
+    def mapped(self, function: Callable[[Tensor], Tensor]) -> "Slot":
+        """With a function of its values, which is cheaper before they are repeated than after."""
+        return replace(self, values=function(self.values))
+
+    def column(self) -> Tensor:
+        return pt.atleast_1d(self.at())[:, None]
+
     def at(self, trials: Array | None = None) -> Tensor:
         """The value for each of these trials, or the one value that they share.
 
@@ -54,6 +63,8 @@ class Scope:
     trials: pd.DataFrame
     rows: Array
     runs: tuple[str, ...]  # columns that part one subject's sequence from another's
+    history: History | None = None
+    on_offer: dict[str, Unknown] = field(default_factory=dict)  # the nuisance parameters
     slots: dict[str, Slot] = field(default_factory=dict)
 
     @property
@@ -74,9 +85,7 @@ class Scope:
 
     def previous(self) -> Array:
         """For each row of `trials`, the row before in its subject's sequence, or -1."""
-        row = pd.Series(np.arange(len(self.trials)))
-        keys = [table.labels(self.trials, name).to_numpy() for name in self.runs]
-        return (row.groupby(keys) if keys else row).shift(fill_value=-1).to_numpy()
+        return previous_rows(self.trials, self.runs)
 
     def cell(self) -> Array:
         """A number that trials share just when they share a subject, condition and time."""
@@ -91,6 +100,13 @@ class Scope:
         values = pt.tensor(unknown.name, shape=(None,) * (bool(factors) + unknown.on_grid))
         self.slots[unknown.name] = Slot(unknown, factors, levels, index, values)
         return self.slots[unknown.name]
+
+    def nuisance(self, name: str) -> Slot | None:
+        """A nuisance parameter, unless the model lacks it or another part has one of that name."""
+        if name in self.on_offer and name not in self.slots:
+            self.slot(self.on_offer[name])
+        slot = self.slots.get(name)
+        return slot if slot and slot.unknown is self.on_offer.get(name) else None
 
     def _combinations(self, factors: tuple[Factor, ...]) -> tuple[dict[str, Array], Array]:
         codes = {factor.dim: factor.codes(self.current) for factor in factors}

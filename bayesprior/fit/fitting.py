@@ -14,6 +14,7 @@ from bayesprior.graphs import Array
 from bayesprior.inference.compression import compress
 from bayesprior.inference.run import Options, sample
 from bayesprior.model.build import build
+from bayesprior.model.record import as_recorded, observations
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import to_record
 from bayesprior.trials import name_rows
@@ -36,7 +37,7 @@ def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame
             FitWarning,
             stacklevel=4,
         )
-    return design, trials, response
+    return as_recorded(spec, design, trials, response), trials, response
 
 
 def fit[R: Result](kind: type[R], spec: ModelSpec, trials: pd.DataFrame, options: Options) -> R:
@@ -52,9 +53,8 @@ def fit_prepared[R: Result](
     options: Options,
 ) -> R:
     progress = is_watched(options.progress)
-    groups, sampling = sample(
-        build(spec, design, trials, compress(spec, design, trials, response)), options, progress
-    )
+    observed = compress(spec, design, trials, observations(spec, design, trials, response))
+    groups, sampling = sample(build(spec, design, trials, observed), options, progress)
     if not sampling.convergence.ok:
         warnings.warn(str(sampling.convergence), FitWarning, stacklevel=4)
     answered = np.flatnonzero(~np.isnan(response))

@@ -14,8 +14,10 @@ from bayesprior.design import Design
 from bayesprior.fit.lazy import lazy_variable
 from bayesprior.graphs import Array
 from bayesprior.grid import Axis
+from bayesprior.history import History
 from bayesprior.inference.run import Sampling
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
+from bayesprior.model.record import history_of
 from bayesprior.model.spec import ModelSpec
 from bayesprior.model.user_code import required
 from bayesprior.vectorised import TRIALS_AT_ONCE
@@ -71,8 +73,15 @@ class Result:
         """The forward model under the posterior, for the fitted trials or for others."""
         fitted: Any = {**self.posterior.data_vars, **self.groups.get("padding", {})}
         new_subject: Any = self.groups.get("new_subject", {})
-        table = self.trials if trials is None else trials
-        return PerTrial(self.model, self.design, table, ParameterDraws(fitted, new_subject))
+        draws = ParameterDraws(fitted, new_subject)
+        if trials is None:
+            return PerTrial(self.model, self.design, self.trials, draws, self.history)
+        history = history_of(self.model, self.design, trials)
+        return PerTrial(self.model, self.design, trials, draws, history)
+
+    @cached_property
+    def history(self) -> History | None:
+        return history_of(self.model, self.design, self.trials)
 
     def some_draws(self, most: int) -> Array:
         """At most so many draws, spread evenly over the chains."""

@@ -5,6 +5,8 @@ merge exactly. A narrow bin that holds many becomes two points with the same mea
 which is exact wherever the log-likelihood is quadratic across the bin.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -20,12 +22,13 @@ PROBE_SDS = (0.3, 1.0)  # two, as trials may agree by chance where a formula lev
 
 
 def compress(
-    spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
+    spec: ModelSpec, design: Design, trials: pd.DataFrame, whole: Observations
 ) -> Observations:
-    whole = Observations.of(response)
     if len(whole.rows) < FROM_TRIALS:
         return whole
-    (first, group), values = _sharing_a_distribution(spec, design, trials, whole.rows), whole.values
+    (first, group), values = _sharing_a_distribution(spec, design, trials, whole), whole.values
+    if whole.history:  # which moves each response's distribution by an amount of its own
+        return replace(whole, rows=whole.rows[first], which=group)
     scale = spec.noise.scale(spec.task, design.axis)
     by_group = pd.Series(values).groupby(group)
     width = (by_group.quantile(0.75) - by_group.quantile(0.25)).to_numpy()[group] / BINS_PER_IQR
@@ -33,7 +36,7 @@ def compress(
     width = np.minimum(width, scale.axis.span / 50)
     margin = 1e-6 * scale.axis.span + 2 * width
     exact = (
-        scale.is_discrete
+        (scale.is_discrete or design.steps is not None)
         | (width == 0)
         | (values < scale.low + margin)
         | (values > scale.high - margin)
@@ -51,22 +54,26 @@ def compress(
         cells["value"].std(ddof=0).to_numpy() * split,
     )
     weights = np.where(split, count / 2, count)
+    rows, which = whole.rows[first], np.r_[which, which[split]]
     return Observations(
-        whole.rows[first],
-        np.r_[which, which[split]],
+        rows,
+        which,
         np.r_[mean - sd, (mean + sd)[split]],
         np.r_[weights, weights[split]],
+        rows[which],
     )
 
 
 def _sharing_a_distribution(
-    spec: ModelSpec, design: Design, trials: pd.DataFrame, rows: Array
+    spec: ModelSpec, design: Design, trials: pd.DataFrame, whole: Observations
 ) -> tuple[Array, Array]:
     """The `distinct` distributions of the trials' responses, under arbitrary parameters.
 
     Asking the graph itself keeps this right for any observer, including one that uses history.
     """
-    responses, scope = spec.forward(design, trials, rows)
+    answering, scope = spec.answering(design, trials, whole.rows, whole.history)
+    shared = [*answering.before_history(scope).parameters.values()]
+    shared += [weight for weight, _ in answering.carried]
     slots, rng = list(scope.slots.values()), np.random.default_rng(0)
     stacked = []
     for slot in slots:
@@ -77,8 +84,8 @@ def _sharing_a_distribution(
         )
         coefficients = (rng.normal(size=shape).T * PROBE_SDS).T
         stacked.append(slot.unknown.value(slot.unknown.typical() + coefficients))
-    function = numpy_function([slot.values for slot in slots], list(responses.parameters.values()))
+    function = numpy_function([slot.values for slot in slots], shared)
     tables = [
         each for values in zip(*evaluate(*stacked), strict=True) for each in function(*values)
     ]
-    return distinct(*(np.broadcast_to(each, (len(rows), each.shape[1])) for each in tables))
+    return distinct(*(np.broadcast_to(each, (len(whole.rows), each.shape[1])) for each in tables))

@@ -18,16 +18,17 @@ def measure(whitening: Whitening, density: NativeDensity, plain: Array) -> tuple
     shared, own, across = _trimmed_mean([_precision(density, point, layout) for point in points])
     hyper, shared_at, own_at = layout.split(np.mean(points, axis=0))
 
-    own_root = _root(own)
+    own_root = root_of(own)
     own_diagonal = np.diagonal(own_root, axis1=-2, axis2=-1)[..., None]
     reach = np.linalg.solve(own_root.swapaxes(-1, -2), across)
-    shared_root = _root(shared - np.einsum("sij,sik->jk", reach, reach, optimize=True))
+    shared_root = root_of(shared - np.einsum("sij,sik->jk", reach, reach, optimize=True))
     coupling = reach * own_diagonal
     own_block = _factored(flat.own, own_root, own_at)
     curvature = Curvature(
         _factored(flat.shared, shared_root, shared_at),
         own_block._replace(pull=own_block.pull + coupling @ shared_at),
         coupling.reshape(flat.coupling.shape),
+        flat.bend,
     )
     return curvature, np.concatenate([hyper, np.zeros(layout.size - layout.hyper)])
 
@@ -78,7 +79,7 @@ def _trimmed_mean(probes: list[tuple[Array, Array, Array]]) -> list[Array]:
     return [each[nearest].mean(axis=0) for each in blocks]
 
 
-def _root(precision: Array) -> Array:
+def root_of(precision: Array) -> Array:
     """The upper Cholesky factor, once no direction is left wider than under the hyperprior."""
     values, vectors = np.linalg.eigh((precision + precision.swapaxes(-1, -2)) / 2)
     clipped = (vectors * np.clip(values, 1, 1e12)[..., None, :]) @ vectors.swapaxes(-1, -2)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
 from bayesprior.inference.curvature import measure
 from bayesprior.inference.native import NativeDensity
+from bayesprior.inference.optimising import maximise
+from bayesprior.inference.profiling import along_the_ridge
 from bayesprior.inference.whitening import Curvature, Whitening
 
 ROUNDS = 8
@@ -72,15 +73,23 @@ def find_modes(whitening: Whitening, has_mirror_image: bool) -> tuple[Mode, Arra
     """The highest mode, and in its coordinates the place of each that matters."""
     mode = find_mode(whitening)
     if not has_mirror_image:
+        mode = _bent(whitening, mode)
         return mode, mode.point[None]
     opposite = -whitening.plain(mode.point, mode.curvature)
     opposite[: whitening.layout.hyper] = 0
     modes = mode, find_mode(whitening, mode.density, opposite)
     other, best = sorted(modes, key=lambda each: each.height)
+    is_close, best = best.height - other.height < CLOSE, _bent(whitening, best)
     rival = whitening.whitened(whitening.plain(other.point, other.curvature), best.curvature)
-    return best, np.array(
-        [best.point, rival] if best.height - other.height < CLOSE else [best.point]
-    )
+    return best, np.array([best.point, rival] if is_close else [best.point])
+
+
+def _bent(whitening: Whitening, mode: Mode) -> Mode:
+    if not whitening.layout.ridge:
+        return mode
+    rounded = _given(mode.density, mode.curvature, ROUNDING)
+    curvature = along_the_ridge(whitening, rounded, mode.curvature, mode.point)
+    return Mode(_given(mode.density, curvature), curvature, mode.point)
 
 
 def scattered(mode: Mode, centres: Array, chains: int, seed: int) -> Array:
@@ -106,20 +115,9 @@ def recentre(whitening: Whitening, mode: Mode, points: Array) -> tuple[Mode, Arr
     plain = np.apply_along_axis(whitening.plain, -1, late, mode.curvature)
     rounded = _given(mode.density, mode.curvature, ROUNDING)
     curvature, centre = measure(whitening, rounded, plain.reshape(-1, plain.shape[-1]))
-    ends = np.array([whitening.whitened(each, curvature) for each in plain[:, -1]])
-    return Mode(mode.density.with_leading(curvature.arrays), curvature, centre), ends
+    mode = _bent(whitening, Mode(mode.density.with_leading(curvature.arrays), curvature, centre))
+    return mode, np.array([whitening.whitened(each, mode.curvature) for each in plain[:, -1]])
 
 
 def _climb(density: NativeDensity, start: Array, hyper: int, leeway: float) -> Array:
-    # A cliff of bounded height lets the line search back off, where an infinite one would end it.
-    cliff = 1000 - density(start)[0]
-
-    def objective(point: Array) -> tuple[float, Array]:
-        value, gradient = density(point)
-        return (-value, -gradient) if -value < cliff else (cliff, np.zeros_like(point))
-
-    limit = np.full(len(start), np.inf)
-    limit[:hyper] = leeway
-    bounds = np.column_stack([start - limit, start + limit])
-    options = {"maxiter": 200, "ftol": 1e-8, "gtol": 1e-2}
-    return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return maximise(density, start, np.where(np.arange(len(start)) < hyper, leeway, np.inf))

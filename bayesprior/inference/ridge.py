@@ -2,7 +2,8 @@
 
 With one level of sensory noise, responses show little more than two things: the sum of the two
 variances, and a bias, which is the sensory variance times the slope of the log prior. These exact
-changes of variables hold both still while the split between the two noises moves.
+changes of variables hold both still while the split between the two noises moves. Where the
+evidence is recorded, its weight trades off against the prior's in the same way.
 """
 
 import re
@@ -15,26 +16,50 @@ from pytensor.graph.replace import graph_replace
 from bayesprior.design import SUBJECT
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.model.build import Built
+from bayesprior.model.latents import Coefficients
 from bayesprior.parameters import Parameter
 from bayesprior.tasks.hidden import HiddenTask
+from bayesprior.tasks.recorded import LIKELIHOOD_POWER, RecordedTask
 
-PINNED_WAVES = 5  # about how many of a subject's own the responses determine
+PINNED_WAVES = 7  # about how many of a subject's own the responses determine
 CORNER, MOST_BEND = 0.05, 0.75  # as bends
 LEAST_NOISE_SPREAD, LEAST_PRIOR_SPREAD = 0.1, 0.5
 LEAST_SLOPE = 0.2  # of responses on stimuli
 
 _NOISES = ("sensory_sigma", "sigma")
-_SCALES_OF_THE_PRIOR = re.compile(r"amplitude_z|prior_\w+_spread_z")
+_SCALES_OF_THE_PRIOR = re.compile(r"amplitude_z|trend_scale_z|prior_\w+_spread_z")
 
 type Values = dict[Tensor, Tensor]
 
 
+def long_ridge(built: Built, shared: list[Coefficients]) -> list[Coefficients]:
+    """Those of the shared coefficients that responses may leave almost as free as the hyperprior."""
+    named = {each.variable.name[:-2]: each for each in shared if each.shape == ()}
+    found = [named[name] for name in (LIKELIHOOD_POWER, "gain", "bias") if name in named]
+    # Once the ridge of the two noises is straightened, σ's coordinate is the one along it.
+    has_split = found and isinstance(built.task, HiddenTask) and "sigma" in named
+    return [named["sigma"], *found] if has_split else found
+
+
 def straightened(built: Built, values: Values) -> tuple[Values, Tensor]:
     """New values for some of the variables, and each subject's log Jacobian."""
+    named = {each.variable.name: each for each in built.latents.coefficients}
+    if isinstance(built.task, RecordedTask) and (power := named.get(f"{LIKELIHOOD_POWER}_z")):
+        log_power = values[power.variable] * pt.exp(power.log_scale)
+        return _scaled_prior(built.latents.hyperparameters, values, log_power), 0.0
     if not (isinstance(built.task, HiddenTask) and "sigma" in built.scope.slots):
         return {}, 0.0
     ridge = _Ridge(built, built.task, values)
     return ridge.of_subjects() if built.scope.design.has_population else (ridge.of_one(), 0.0)
+
+
+def _scaled_prior(hyperparameters: dict[Tensor, float], values: Values, by: Tensor) -> Values:
+    """An estimate stays put if the log prior and the log-likelihood grow by one factor, exp(by)."""
+    return {
+        variable: values[variable] + by / spread
+        for variable, spread in hyperparameters.items()
+        if _SCALES_OF_THE_PRIOR.fullmatch(variable.name)
+    }
 
 
 class _Ridge:
@@ -53,9 +78,7 @@ class _Ridge:
         # Effects on the sensory noise could undo a change in its typical value: a false mode.
         if self.prior_follows and sum(name.startswith("sensory_sigma") for name in self.named) == 1:
             sensory = self._effect("sensory_sigma") - bend
-            for variable, spread in self.hyperparameters.items():
-                if _SCALES_OF_THE_PRIOR.fullmatch(variable.name):
-                    moved[variable] = self.values[variable] - 2 * sensory / spread
+            moved |= _scaled_prior(self.hyperparameters, self.values, -2 * sensory)
         return moved
 
     def of_subjects(self) -> tuple[Values, Tensor]:

@@ -19,9 +19,11 @@ from pytensor.graph.replace import graph_replace
 from bayesprior.design import SUBJECT
 from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, numpy_function
 from bayesprior.inference.native import NativeDensity, compile_density
-from bayesprior.inference.ridge import straightened
+from bayesprior.inference.ridge import long_ridge, straightened
 from bayesprior.model.build import Built
 from bayesprior.model.latents import Coefficients, PyMCLatents
+
+BEND_REACH = 6.0  # in SDs: where a bend's polynomial has levelled off
 
 
 class Block(NamedTuple):
@@ -34,21 +36,46 @@ class Block(NamedTuple):
 
     def transform(self, z: Tensor, log_scale: Tensor, pull: Tensor) -> tuple[Tensor, ...]:
         """The coefficients in reference units, in the model's units, and the log Jacobian."""
-        shrink, sd = self._scales(log_scale)
-        mixed = (pull * sd + z) * sd
-        scaled = self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
+        shrink, sd = self.scales(log_scale)
+        scaled = self.scaled(z, log_scale, pull)
         return scaled, scaled * shrink, pt.log(sd * shrink).sum(axis=-1)
 
-    def invert(self, values: Array, log_scale: Array, pull: Array) -> tuple[Array, Array]:
-        """From coefficients in the model's units to those in reference units, and to z."""
-        shrink, sd = self._scales(log_scale)
-        mixed = np.linalg.solve(self.unmix, (values / shrink)[..., None])[..., 0]
-        return values / shrink, mixed / sd - pull * sd
+    def scaled(self, z: Any, log_scale: Any, pull: Any) -> Any:
+        """The first of those alone. Of graphs or of arrays."""
+        sd = self.scales(log_scale)[1]
+        mixed = (pull * sd + z) * sd
+        return self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
 
-    def _scales(self, log_scale: Any) -> tuple[Any, Any]:
+    def invert(self, values: Array, log_scale: Array, pull: Array) -> Array:
+        """From coefficients in the model's units to z."""
+        shrink, sd = self.scales(log_scale)
+        mixed = np.linalg.solve(self.unmix, (values / shrink)[..., None])[..., 0]
+        return mixed / sd - pull * sd
+
+    def scales(self, log_scale: Any) -> tuple[Any, Any]:
         """The model's unit in reference units, and D^-½. Of graphs or of arrays."""
         shrink = np.exp(self.log_scale - log_scale)
         return shrink, 1 / np.sqrt(self.information + shrink**2)
+
+
+class Bend(NamedTuple):
+    """How the other coefficients' pull follows the last few shared ones, along a curved ridge."""
+
+    centre: Any  # of those few, in reference units
+    standardise: Any  # from there to SDs
+    shared: Any  # coefficients × features
+    own: Any
+
+    def features(self, place: Any) -> Any:
+        """The place in SDs, then every product of two or three of them, levelled off far out."""
+        join, z = (np if isinstance(place, np.ndarray) else pt), self.standardise @ (place - self.centre)
+        near = z / np.sqrt(1 + (z / BEND_REACH) ** 2)
+        squares = (near[:, None] * near).ravel()
+        return join.concatenate([z, squares, (squares[:, None] * near).ravel()])
+
+    def pulls(self, place: Any) -> tuple[Any, Any]:
+        features = self.features(place)
+        return self.shared @ features, self.own @ features
 
 
 @dataclass(frozen=True)
@@ -56,10 +83,11 @@ class Curvature:
     shared: Block
     own: Block
     coupling: Any  # D · U between each subject's coefficients and the shared ones
+    bend: Bend
 
     @property
     def arrays(self) -> list[Any]:
-        return [*self.shared, *self.own, self.coupling]
+        return [*self.shared, *self.own, self.coupling, *self.bend]
 
 
 @dataclass(frozen=True)
@@ -70,6 +98,7 @@ class Layout:
     shared: int
     subjects: int
     own: int
+    ridge: int = 0  # how many of the shared ones, at their end, a `Bend` follows
 
     @property
     def size(self) -> int:
@@ -92,6 +121,8 @@ class Whitening:
         model, latents, self._inputs = built.model, built.latents, inputs
         self._transforms = model.rvs_to_transforms
         shared = _in_order([each for each in latents.coefficients if not each.per_subject], latents)
+        ridge = long_ridge(built, shared)
+        shared = [each for each in shared if each not in ridge] + ridge
         own = [each for each in latents.coefficients if each.per_subject]
         own = own if built.first_subject else _in_order(own, latents)  # effects suit any order
         subjects = len(model.coords[SUBJECT]) if own else 0
@@ -101,15 +132,16 @@ class Whitening:
         self.values: dict[Tensor, Tensor] = {}  # by the model's random variable
         self.unwhitened_own: dict[Tensor, Tensor] = {}  # the point's own part, taken as it is
         self.own_log_density: Tensor = None  # of that part under the population, by subject
-        start = 0
+        start, self.spikes = 0, []  # the latter, places in a point
         for each in latents.hyperparameters:
+            self.spikes += [start] * (each.name.removesuffix("_z") in latents.spikes)
             stop = start + (subjects if each.ndim else 1)
             self.values[each] = (
                 self.point[data(start) : data(stop)] if each.ndim else self.point[start]
             )
             start = stop
         sizes = sum(prod(c.shape) for c in shared), sum(prod(c.shape[1:]) for c in own)
-        self.layout = Layout(start, sizes[0], subjects, sizes[1])
+        self.layout = Layout(start, sizes[0], subjects, sizes[1], len(ridge))
 
         middle, log_jacobian = start + sizes[0], 0.0
         self._log_scales, plain = [pt.zeros(0), pt.zeros((0, 0))], [self.point[: data(start)]]
@@ -117,7 +149,12 @@ class Whitening:
         if shared:
             z, block = self.point[data(start) : data(middle)], self.curvature.shared
             self._log_scales[0] = self._join_log_scales(shared, 0)
-            scaled, values, log_jacobian = block.transform(z, self._log_scales[0], block.pull)
+            pull = block.pull
+            if ridge:
+                place = block.scaled(z, self._log_scales[0], pull)[-len(ridge) :]
+                of_shared, of_own = self.curvature.bend.pulls(place)
+                pull, own_pull = pull + of_shared, own_pull + of_own.reshape(own_pull.shape)
+            scaled, values, log_jacobian = block.transform(z, self._log_scales[0], pull)
             own_pull = own_pull - (self.curvature.coupling @ scaled).reshape(own_pull.shape)
             self.values |= _separate(shared, values)
             plain.append(values)
@@ -184,16 +221,19 @@ class Whitening:
             )
 
         coupling = np.zeros((layout.subjects * layout.own, layout.shared))
-        return Curvature(
-            block(shared, layout.shared), block(own, layout.subjects, layout.own), coupling
-        )
+        features = layout.ridge + layout.ridge**2 + layout.ridge**3
+        none = (np.zeros((rows, features)) for rows in (layout.shared, len(coupling)))
+        blocks = block(shared, layout.shared), block(own, layout.subjects, layout.own)
+        return Curvature(*blocks, coupling, Bend(np.zeros(layout.ridge), np.eye(layout.ridge), *none))
 
     def whitened(self, plain: Array, curvature: Curvature) -> Array:
         """The inverse of `plain`."""
         (hyper, shared, own), scales = self.layout.split(plain), self.log_scales_at(plain)
-        scaled, shared = curvature.shared.invert(shared, scales[0], curvature.shared.pull)
-        own_pull = curvature.own.pull - (curvature.coupling @ scaled).reshape(own.shape)
-        own = curvature.own.invert(own, scales[1], own_pull)[1]
+        scaled = shared / curvature.shared.scales(scales[0])[0]
+        of_shared, of_own = curvature.bend.pulls(scaled[len(scaled) - self.layout.ridge :])
+        shared = curvature.shared.invert(shared, scales[0], curvature.shared.pull + of_shared)
+        own_pull = curvature.own.pull + (of_own - curvature.coupling @ scaled).reshape(own.shape)
+        own = curvature.own.invert(own, scales[1], own_pull)
         return np.concatenate([hyper, shared, own.ravel()])
 
     def _join_log_scales(self, group: list[Coefficients], lead: int) -> Tensor:
@@ -229,6 +269,5 @@ def _separate(group: list[Coefficients], values: Tensor) -> dict[Tensor, Tensor]
 
 def _symbolic_curvature() -> Curvature:
     shared = Block(pt.vector(), pt.vector(), pt.vector(), pt.matrix())
-    return Curvature(
-        shared, Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3()), pt.matrix()
-    )
+    own = Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3())
+    return Curvature(shared, own, pt.matrix(), Bend(pt.vector(), *pt.matrices(3)))

@@ -14,6 +14,7 @@ from bayesprior.beliefs import LEAST_MASS
 from bayesprior.design import SUBJECT, Design, Factor
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
+from bayesprior.history import History
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.pooling import Pooled
 from bayesprior.model.spec import ModelSpec
@@ -30,17 +31,22 @@ type Reported = dict[str, tuple[tuple[str, ...], Tensor]]  # by name: dimensions
 
 @dataclass(frozen=True)
 class Observations:
-    """Responses, how many trials each stands for, and which of `rows` has its distribution."""
+    """Responses, how many trials each stands for, and which of `rows` has its distribution.
+
+    With a `history` each is one trial's, and that distribution is moved by what came before it.
+    """
 
     rows: Array
     which: Array
     values: Array
     weights: Array
+    own_rows: Array
+    history: History | None = None
 
     @classmethod
-    def of(cls, response: Array) -> "Observations":
+    def of(cls, response: Array, history: History | None = None) -> "Observations":
         rows = np.flatnonzero(~np.isnan(response))
-        return cls(rows, np.arange(len(rows)), response[rows], np.ones(len(rows)))
+        return cls(rows, np.arange(len(rows)), response[rows], np.ones(len(rows)), rows, history)
 
 
 @dataclass(frozen=True)
@@ -65,10 +71,11 @@ class Built:
 
 
 def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Observations) -> Built:
-    responses, scope = spec.forward(design, trials, observed.rows)
+    answering, scope = spec.answering(design, trials, observed.rows, observed.history)
+    responses = answering.responses(scope, (observed.own_rows, observed.which))
     axis, latents = design.axis, PyMCLatents()
     coords = {
-        "trial": observed.rows[observed.which],
+        "trial": observed.own_rows,
         "theta": axis.theta[axis.window],
         **design.coords,
     }
@@ -88,7 +95,7 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         for name, (dims, value) in reported.items():
             pm.Deterministic(name, value, dims=dims or None)
         parameters = graph_replace(list(responses.parameters.values()), values, strict=False)
-        responses = responses.given(*parameters).take(data(observed.which))
+        responses = responses.given(*parameters)
         _observe(responses, observed.values)
     dims = model.named_vars_to_dims
     reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
@@ -131,7 +138,7 @@ def _observe(responses: Responses, observed: Array) -> None:
         *responses.parameters.values(),
         logp=logp,
         random=random,
-        signature="(a),(b),(c),(d)->()",
+        signature=",".join(f"({name})" for name in responses.parameters) + "->()",
         observed=pm.Data("recorded_response", observed, dims="trial"),
         dims="trial",
     )

@@ -7,9 +7,13 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 from pytensor.graph.traversal import ancestors
+from scipy.special import ndtri
 
 from bayesprior.design import SUBJECT
 from bayesprior.graphs import Tensor, data
+from bayesprior.parameters import SLAB_CHANCE, SPIKE
+
+SHARPNESS = 4  # of the passage from spike to slab, per SD. A sharper one takes smaller steps
 
 
 class _Weights(Transform):
@@ -39,7 +43,7 @@ class _Weights(Transform):
         return self.knee * pt.softplus((value + 1) / self.knee)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Coefficients:
     """A variable that reaches the likelihood only as `variable · exp(log_scale)`."""
 
@@ -58,6 +62,8 @@ class PyMCLatents:
     hyperparameters: dict[Tensor, float] = field(default_factory=dict)  # with the SD of each log
     coefficients: list[Coefficients] = field(default_factory=list)
     top_level: list[Tensor] = field(default_factory=list)  # log densities that follow no other
+    normals: dict[str, Tensor] = field(default_factory=dict)
+    spikes: dict[str, Tensor] = field(default_factory=dict)
 
     def over(self, *dims: str) -> "PyMCLatents":
         return replace(self, dims=(*self.dims, *dims))
@@ -71,13 +77,27 @@ class PyMCLatents:
         pm.Deterministic(name, pt.exp(log), dims=self.dims or None)
         return log[..., None]
 
+    def spike_or_slab(self, name: str) -> Tensor:
+        if name not in self.spikes:
+            variable = pm.Normal(f"{name}_z", dims=self.dims or None)
+            self.hyperparameters[variable] = 1.0
+            self.top_level.append(-(variable**2).sum() / 2)
+            log = np.log(SPIKE) * pt.sigmoid(-SHARPNESS * (variable + ndtri(SLAB_CHANCE)))
+            pm.Deterministic(name, pt.exp(log), dims=self.dims or None)
+            self.spikes[name] = log[..., None]
+        return self.spikes[name]
+
     def normal(self, name: str, log_scale: Tensor, size: int | None = None) -> Tensor:
         dims = self._dims(name, size)
         variable = pm.Normal(f"{name}_z", dims=dims or None)
         if self.is_fixed(log_scale):
             self.top_level.append(-(variable**2).sum() / 2)
         self._register(variable, log_scale if size else log_scale[..., 0], dims)
-        return (variable if size else variable[..., None]) * pt.exp(log_scale)
+        self.normals[name] = (variable if size else variable[..., None]) * pt.exp(log_scale)
+        return self.normals[name]
+
+    def made(self, name: str) -> Tensor:
+        return self.normals.get(name, 0.0)
 
     def log_gamma(self, name: str, shape: float, size: int) -> Tensor:
         dims = self._dims(name, size)

@@ -10,6 +10,7 @@ import xarray as xr
 from bayesprior.design import SUBJECT, Design
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
+from bayesprior.history import History
 from bayesprior.model.build import PADDING
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
@@ -68,12 +69,13 @@ class PerTrial:
     design: Design
     trials: pd.DataFrame
     parameters: ParameterDraws
+    history: History | None
 
     def compute(
         self, outputs: Outputs, rows: Array, draws: Array | None = None
     ) -> dict[str, Array]:
         """Each output for these trials, with a first axis for draws."""
-        responses, scope = self.spec.forward(self.design, self.trials, rows)
+        responses, scope = self.spec.forward(self.design, self.trials, rows, self.history)
         pieces = list(self._in_blocks(outputs(responses), scope, draws))
         return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
@@ -88,7 +90,7 @@ class PerTrial:
     def draw_responses(
         self, rows: Array, rng: np.random.Generator, draws: Array | None = None
     ) -> Array:
-        responses, scope = self.spec.forward(self.design, self.trials, rows)
+        responses, scope = self.spec.forward(self.design, self.trials, rows, self.history)
         pieces = self._in_blocks(responses.parameters, scope, draws)
         return np.concatenate([responses.given(*piece.values()).draw(rng) for piece in pieces])
 

@@ -1,6 +1,8 @@
 """Making data from a model."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +15,15 @@ from pytensor.graph.replace import vectorize_graph
 from bayesprior.design import Design
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import NUMPY_MODE, Array
+from bayesprior.history import History, previous_rows
 from bayesprior.model.build import PADDING, Observations, build
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.pooling import Pooled
+from bayesprior.model.record import to_simulate
 from bayesprior.model.spec import ModelSpec
+from bayesprior.nuisance.heaping import PREFIX
+from bayesprior.nuisance.pulls import Pull
 from bayesprior.parameters import Unknown
 from bayesprior.priors.fixed import as_fixed
 from bayesprior.scope import Slot
@@ -26,7 +32,6 @@ from bayesprior.trials import matching
 from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 SEQUENCE_LENGTH = 15
-_NEUTRAL = {"lapse_rate": 0.0, "bias": 0.0, "gain": 1.0}
 
 
 def example_design(
@@ -88,12 +93,16 @@ def with_responses(
     """Responses under the `given` parameters. The rest come from `truth`, or the hyperprior."""
     trials = spec.select(trials)
     trials = trials.drop(columns=matching(trials, spec.response))
-    design, rng = spec.design(trials), _own_stream(seed, 2)
+    design, rng = to_simulate(spec, trials), _own_stream(seed, 2)
     slots = spec.forward(design, trials)[1].slots
     for name in given.keys() - slots.keys():
-        raise InputError(f"This model has no parameter {name!r}. {suggest(name, slots)}")
+        remedy = suggest(name, slots)
+        if name.startswith(PREFIX):
+            remedy = 'State its step: Model(..., nuisance=["auto", Heaping(steps=[...])]).'
+        raise InputError(f"This model has no parameter {name!r}. {remedy}")
     if truth is None:
-        given = {name: value for name, value in _NEUTRAL.items() if name in slots} | dict(given)
+        neutral = {name: slot.unknown.neutral for name, slot in slots.items()}
+        given = {name: each for name, each in neutral.items() if each is not None} | dict(given)
         missing = slots.keys() - given.keys()
         truth = draw_parameters(spec, design, trials, rng) if missing else xr.Dataset()
     if "sensory_sigma" in given:
@@ -104,11 +113,32 @@ def with_responses(
     for name, value in given.items():
         arrays |= _as_arrays(slots[name], value, design)
     draws = {name: xr.DataArray(array[None, None]) for name, array in arrays.items()}
-    forward = PerTrial(spec, design, trials, ParameterDraws(draws, {}))
-    rows = np.arange(len(trials))
-    chunks = blocks(len(rows), 20 * TRIALS_AT_ONCE)
-    drawn = np.concatenate([forward.draw_responses(rows[chunk], rng)[0] for chunk in chunks])
+    forward = PerTrial(spec, design, trials, ParameterDraws(draws, {}), None)
+    pulls = [each.name for each in spec.terms() if isinstance(each, Pull) and each.name in slots]
+    leans = any(arrays[name].any() for name in pulls)
+    drawn = _draw_in_turn(forward, rng) if leans else _draw(forward, rng)
     return trials.assign(**{spec.response: spec.as_written(drawn, design.axis)})
+
+
+def _draw(forward: PerTrial, rng: np.random.Generator) -> Array:
+    rows = np.arange(len(forward.trials))
+    chunks = blocks(len(rows), 20 * TRIALS_AT_ONCE)
+    return np.concatenate([forward.draw_responses(rows[chunk], rng)[0] for chunk in chunks])
+
+
+def _draw_in_turn(forward: PerTrial, rng: np.random.Generator) -> Array:
+    """Each response leans on the last, so all are redrawn with the same noise until none moves.
+
+    Every round settles at least one more trial, and the rest close in as the pull to a power.
+    """
+    spec, trials, axis = forward.spec, forward.trials, forward.design.axis
+    stimulus, previous = spec.task.face_value(trials, axis), previous_rows(trials, spec.runs)
+    drawn, before = stimulus, np.full(len(trials), np.inf)
+    while np.abs(drawn - before).max() > 1e-7 * axis.span:
+        history, before = History.of(axis, stimulus, drawn, previous), drawn
+        drawn = _draw(replace(forward, history=history), same := deepcopy(rng))
+    rng.bit_generator.state = same.bit_generator.state
+    return drawn
 
 
 def _own_stream(seed: Any, number: int) -> np.random.Generator:
@@ -137,8 +167,9 @@ def _as_arrays(slot: Slot, value: Any, design: Design) -> dict[str, Array]:
 
 
 def _checked(name: str, value: Any) -> Array:
-    low = 0 if name.endswith(("sigma", "rate")) else -np.inf
-    high = 1 if name == "lapse_rate" else np.inf
+    is_chance = name == "lapse_rate" or name.startswith(PREFIX)
+    low = 0 if is_chance or name.endswith(("sigma", "rate", "power")) else -np.inf
+    low, high = (-1, 1) if name.endswith("_pull") else (low, 1 if is_chance else np.inf)
     if not isinstance(value, int | float | np.number) or not low <= float(value) <= high:
         raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
     return np.array(value, dtype=float)

@@ -2,20 +2,25 @@
 
 import re
 import textwrap
+from collections.abc import Collection, Sequence
 from dataclasses import field
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import PlainValidator
 
 from bayesprior import trials as table
 from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor, Pooling
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
 from bayesprior.grid import Axis
+from bayesprior.history import History
 from bayesprior.model.pooling import describe_pooling
 from bayesprior.noise import Noise
+from bayesprior.noise.answering import Answering
 from bayesprior.noise.responses import Responses
+from bayesprior.nuisance import FrequentLapses, Term, choosing
 from bayesprior.observers import Bayesian, Observer
 from bayesprior.parts import Parsed, part
 from bayesprior.scope import Scope
@@ -27,6 +32,8 @@ _TAKEN = {SUBJECT, CONDITION, TIME, "chain", "draw", "sample", "trial", "theta",
 _TAKEN |= {"mean", "sd", "lower", "upper", "quantile", "ess_bulk", "r_hat"}
 _TAKEN |= {"prior", "amplitude", "lengthscale", "exponent", "precision", "sensory_sigma"}
 _TAKEN |= {"sigma", "lapse_rate", "bias", "gain", "anchor", "pull", "slope", "intercept"}
+_TAKEN |= {"trend_scale", "distortion", "likelihood_power", "noise_growth"}
+_TAKEN |= {"response_pull", "stimulus_pull"}
 _USUAL: Any = None  # stands for the task's usual noise
 LEAST_CELLS = 8
 
@@ -43,6 +50,7 @@ class ModelSpec:
     drift: str | None = None
     pooling: Pooling = "partial"
     data: Annotated[Selection, Parsed()] = field(default_factory=Selection)
+    nuisance: Annotated[choosing.Setting, PlainValidator(choosing.parse)] = "auto"
 
     def __post_init__(self) -> None:
         if self.noise is _USUAL:
@@ -57,6 +65,7 @@ class ModelSpec:
                 f"{type(self.task).__name__}: {reason}."
             )
         self.noise.check_suits(self.task)
+        self.terms()
         if self.data.outcome and not (
             isinstance(self.task, Binomial) and isinstance(self.task.n, str)
         ):
@@ -73,13 +82,21 @@ class ModelSpec:
         """The columns within whose values one trial follows another."""
         return tuple(name for name in (self.subject, self.sequence) if name)
 
-    def in_words(self) -> dict[str, str]:
+    def terms(self, less: Collection[str] = ()) -> tuple[Term, ...]:
+        """The nuisance terms. Unless they were asked for by name, none is of a kind in `less`."""
+        less = {*less, *self.observer.stands_for}
+        return choosing.chosen(self.nuisance, self.task, self.noise, less)
+
+    def in_words(self, used: Sequence[Term] | None = None) -> dict[str, str]:
+        """`used` are the nuisance terms to which a fit's trials gave a meaning."""
+        terms = self.terms() if used is None else used
         lines = {
             "Data": self.data.describe(),
             "Task": self.task.describe(),
             "Observer": self.observer.describe() if self.task.has_beliefs else self._encoded(),
             "Response": f"column {self.response!r}",
-            "Noise": self.noise.describe(self.task),
+            "Noise": self.noise.describe(self.task, FrequentLapses() not in terms),
+            "Nuisance": "; ".join(each.describe() for each in terms) or "none",
             "Pooling": describe_pooling(self.subject, self.condition, self.drift, self.pooling),
             "Sequence": self.sequence and f"trials share one θ within {self.sequence!r}",
         }
@@ -135,13 +152,33 @@ class ModelSpec:
             )
         return response
 
-    def forward(
-        self, design: Design, trials: pd.DataFrame, rows: Array | None = None
-    ) -> tuple[Responses, Scope]:
-        """The graph from the parameters, which the scope holds, to the responses in `rows`."""
-        scope = Scope(design, trials, np.arange(len(trials)) if rows is None else rows, self.runs)
+    def answering(
+        self, design: Design, trials: pd.DataFrame, rows: Array | None, history: History | None
+    ) -> tuple[Answering, Scope]:
+        """The graph from the parameters, which the scope holds, through every nuisance term."""
+        terms = [(each, each.parameters(self.task, design)) for each in self.terms()]
+        on_offer: Any = {each.name: each for _, parameters in terms for each in parameters}
+        rows = np.arange(len(trials)) if rows is None else rows
+        scope = Scope(design, trials, rows, self.runs, history, on_offer)
         estimates = self.observer.estimates(self.task, scope)
-        return self.noise.responses(estimates, self.task, scope), scope
+        answering = self.noise.answering(estimates, self.task, design.axis)
+        for term, parameters in (each for each in terms if each[0].stage):
+            slots = [scope.nuisance(each.name) for each in parameters]
+            if all(slots):
+                values = [slot.column() for slot in slots if slot]
+                answering = term.apply(answering, values, scope)
+        return answering, scope
+
+    def forward(
+        self,
+        design: Design,
+        trials: pd.DataFrame,
+        rows: Array | None = None,
+        history: History | None = None,
+    ) -> tuple[Responses, Scope]:
+        """The same, on to the responses in `rows`. With no history, no trial leans on another."""
+        answering, scope = self.answering(design, trials, rows, history)
+        return answering.responses(scope), scope
 
     def _encoded(self) -> str:
         assert isinstance(self.observer, Bayesian)

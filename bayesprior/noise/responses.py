@@ -65,13 +65,13 @@ class Responses:
 
     def lapse_probability(self, response: Tensor) -> Tensor:
         """The chance that this response was a lapse."""
+        of_lapse = self.lapse[:, 0] * self.lapse_likelihood(response)
+        return pt.exp(pt.log(of_lapse) - self.log_likelihood(response))
+
+    def lapse_likelihood(self, response: Tensor) -> Tensor:
         start, end = self.scale.interval(response)
-        of_lapse = pt.switch(
-            end > start,
-            self.scale.lapse_mass(response),
-            self.scale.lapse_density(response),
-        )
-        return pt.exp(pt.log(self.lapse[:, 0] * of_lapse) - self.log_likelihood(response))
+        scale = self.scale
+        return pt.switch(end > start, scale.lapse_mass(response), scale.lapse_density(response))
 
     def tails(self, response: Tensor) -> tuple[Tensor, Tensor]:
         """The chances, barring a lapse, of a response at most and at least as high as this."""
@@ -140,8 +140,11 @@ class Responses:
             return self._or_lapse((self.weight * chances).sum(axis=-1) + 1e-300, of_lapse)
         # By symmetry, work in the lower tail, where the CDF keeps its precision.
         z_start, z_end = self._z_interval(response)
-        upper = self.family.log_cdf(pt.minimum(z_end, -z_start))
-        lower = self.family.log_cdf(pt.minimum(z_start, -z_end))
+        ends = pt.minimum(z_end, -z_start), pt.minimum(z_start, -z_end)
+        if self.lapses:  # which keep the sum from underflowing, so it needs no logs
+            upper, lower = map(self.family.cdf, ends)
+            return self._or_lapse((self.weight * (upper - lower)).sum(axis=-1) + 1e-300, of_lapse)
+        upper, lower = map(self.family.log_cdf, ends)
         return self._mix(upper + pt.log(-pt.expm1(lower - upper)), self.weight, of_lapse)
 
     def _mix(self, log_member: Tensor, weight: Tensor, of_lapse: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from bayesprior.estimates import Estimates
 from bayesprior.parts import Choice
@@ -12,6 +12,9 @@ from bayesprior.tasks.hidden import HiddenTask
 
 
 class Observer(Choice, ABC):
+    # Nuisance terms that would do this observer's own work, and so turn its rivals into it.
+    stands_for: ClassVar[tuple[str, ...]] = ()
+
     @classmethod
     def parse(cls, value: Any) -> Self:
         return super().parse({"kind": "bayesian", **value} if isinstance(value, Mapping) else value)

@@ -26,6 +26,7 @@ class DeltaRule(Observer):
     """
 
     kind = "delta_rule"
+    stands_for = ("previous_response", "previous_stimulus")
 
     def describe(self) -> str:
         return (

@@ -44,6 +44,7 @@ class MaximumLikelihood(Observer):
 @part
 class Constant(Observer):
     kind = "constant"
+    stands_for = ("gain",)
 
     def describe(self) -> str:
         return f"ignores the evidence, and reports an anchor ~ Normal(middle, {ANCHOR_SD} windows)"
@@ -60,6 +61,7 @@ class Constant(Observer):
 @part
 class Shrinkage(Observer):
     kind = "shrinkage"
+    stands_for = ("gain",)
 
     def describe(self) -> str:
         return (
@@ -87,6 +89,7 @@ class Shrinkage(Observer):
 @part
 class LogOdds(Observer):
     kind = "log_odds"
+    stands_for = ("gain",)
 
     def describe(self) -> str:
         return (

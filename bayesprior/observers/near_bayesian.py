@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.beliefs import Beliefs, DenseBeliefs
+from bayesprior.beliefs import Beliefs, DenseBeliefs, log_mass
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Tensor, data
 from bayesprior.grid import Axis
@@ -17,6 +17,7 @@ from bayesprior.parts import Parsed, part
 from bayesprior.priors import GP, Parametric, Prior
 from bayesprior.scope import Scope
 from bayesprior.tasks import Task
+from bayesprior.tasks.recorded import LIKELIHOOD_POWER
 
 SAMPLING_REGIONS = 6
 
@@ -26,13 +27,14 @@ class Conservative(Bayesian):
     """A likelihood_power below 1 gives the evidence too little weight, and above 1 too much."""
 
     kind = "conservative"
+    stands_for = ("evidence_weight",)
 
     def describe(self) -> str:
         return f"raises the likelihood to a power ~ LogNormal(0, 0.7), then {super().describe()}"
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         evidence = task.evidence(scope, scope.slot(self.prior.on(scope.axis, task.usual_family)))
-        power = scope.slot(Parameter.positive("likelihood_power", 1, 0.7))
+        power = scope.slot(Parameter.positive(LIKELIHOOD_POWER, 1, 0.7))
         return evidence.on_trials(self.loss.estimates(evidence.beliefs(power), scope))
 
 
@@ -84,7 +86,8 @@ class Switching(Observer):
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         axis, slot = scope.axis, scope.slot(self.prior.on(scope.axis, task.usual_family))
         mass = pt.atleast_2d(slot.values)
-        mode = ZeroOne().estimates(DenseBeliefs(axis, pt.zeros((1, 1)), mass), scope).mean(axis)
+        no_evidence = DenseBeliefs(axis, pt.zeros((1, 1)), log_mass(mass))
+        mode = ZeroOne().estimates(no_evidence, scope).mean(axis)
         mode, spread = (
             (each[data(slot.index)] if slot.factors else each[0][None])[:, None]
             for each in (mode, _variance(axis, mass))

@@ -1,5 +1,6 @@
 """The logistic Gaussian process."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -12,40 +13,58 @@ from bayesprior.grid import MARGIN, Axis
 from bayesprior.parameters import Latents
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
+from bayesprior.priors.parametric import sufficient_statistics
 
-AMPLITUDE_SPREAD = 0.5
+TREND_SCALE = (3.0, 0.7)  # the median and log SD of the size of the trend's coefficients
+TREND_EFFECT = 0.6  # their SD in an effect whose spread is 1: about that of its longest waves
 LENGTHSCALE_SPREAD = 0.8
 LEAST_OWN_SD = 0.03  # of a wave in a subject's effect, against the longest. Finer ones are shared
 
 
 @part
 class GP(Prior):
-    """The log of the prior is a Matérn 5/2 process, with amplitude and lengthscale inferred.
+    """The log of the prior is that of the task's usual family, plus a Matérn 5/2 process.
 
-    amplitude: the median of its hyperprior, in log density.
-    lengthscale: the median of its hyperprior, as a fraction of the window. Effects of subjects,
-        conditions and time have this lengthscale.
-    size: the number of basis functions. The finest has a wavelength of 3 / size windows.
+    Parameters
+    ----------
+    amplitude : float
+        The median of its hyperprior, in log density.
+    lengthscale : float
+        The median of its hyperprior, as a fraction of the window. Effects of subjects, conditions
+        and time have this lengthscale.
+    size : int
+        The number of basis functions. The finest has a wavelength of 3 / size windows.
+    trend : bool
+        Whether the process departs from a member of that family, or else from a flat prior.
+    amplitude_log_sd : float
+        The width of the amplitude's hyperprior.
     """
 
     kind = "gp"
-    amplitude: PositiveFloat = 2.0
+    amplitude: PositiveFloat = 1.0
     lengthscale: PositiveFloat = 0.25
     size: Annotated[int, Field(ge=4, le=200)] = 24
+    trend: bool = True
+    amplitude_log_sd: PositiveFloat = 0.9
 
     def describe(self) -> str:
+        trend = (
+            ", about the task's usual family with natural parameters ~ Normal(0, trend scale) and "
+            "trend scale ~ LogNormal(log {:g}, {})".format(*TREND_SCALE)
+        )
         return (
             f"a logistic Gaussian process (Matérn 5/2, {self.size} basis functions) with "
-            f"amplitude ~ LogNormal(log {self.amplitude:g}, {AMPLITUDE_SPREAD}) and "
+            f"amplitude ~ LogNormal(log {self.amplitude:g}, {self.amplitude_log_sd:g}) and "
             f"lengthscale ~ {self.lengthscale / 2:g} × (1 + LogNormal(0, "
-            f"{LENGTHSCALE_SPREAD})) windows"
+            f"{LENGTHSCALE_SPREAD})) windows{trend * self.trend}"
         )
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
-        return self.curve("prior", axis, np.ones(axis.cells))
+        trend = sufficient_statistics(usual_family, axis) if self.trend else []
+        return self.curve("prior", axis, np.ones(axis.cells), trend)
 
-    def curve(self, name: str, axis: Axis, base: Array) -> GridPrior:
-        """A positive curve: `base` times the exponential of this process."""
+    def curve(self, name: str, axis: Axis, base: Array, trend: Sequence[Array] = ()) -> GridPrior:
+        """A positive curve: `base` times the exponential of this process and of any trend."""
         # Neither basis has a constant term, which normalising would undo.
         if axis.is_circle:
             frequency = 2 * np.pi * (1 + np.arange(self.size + self.size % 2) // 2)
@@ -57,7 +76,8 @@ class GP(Prior):
             basis = np.sqrt(2 / length) * np.cos(np.outer(frequency, axis.squeezed + MARGIN))
         log_sd = _spectrum(frequency, np.log(self.lengthscale))
         own_size = int((log_sd - log_sd[0] >= np.log(LEAST_OWN_SD)).sum())
-        return _Process(self, frequency, basis, base, len(basis), name, own_size)
+        basis = np.vstack([*trend, basis])
+        return _Process(self, frequency, basis, base, len(basis), name, len(trend) + own_size)
 
 
 @dataclass(frozen=True)
@@ -70,18 +90,26 @@ class _Process(GridPrior):
     name: str
     own_size: int
 
+    @property
+    def trends(self) -> int:
+        return self.size - len(self.frequency)
+
     def population(self, latents: Latents) -> Tensor:
         settings, of = self.settings, "" if self.name == "prior" else f"{self.name}_"
-        log_amplitude = latents.log_scale(of + "amplitude", settings.amplitude, AMPLITUDE_SPREAD)
+        amplitude = settings.amplitude, settings.amplitude_log_sd
+        log_amplitude = latents.log_scale(of + "amplitude", *amplitude)
         # The floor keeps a misfitting model from chasing spikes that the basis cannot draw.
         half = settings.lengthscale / 2
         log_length = latents.log_scale(of + "lengthscale", half, LENGTHSCALE_SPREAD, floor=half)
-        return latents.normal(
-            self.name, log_amplitude + _spectrum(data(self.frequency), log_length), self.size
-        )
+        log_sd = log_amplitude + _spectrum(data(self.frequency), log_length)
+        if self.trends:
+            of_trend = latents.log_scale(of + "trend_scale", *TREND_SCALE)
+            log_sd = pt.concatenate([*[of_trend] * self.trends, log_sd], axis=-1)
+        return latents.normal(self.name, log_sd, self.size)
 
     def effect_log_scale(self) -> Tensor:
-        return data(_spectrum(self.frequency, np.log(self.settings.lengthscale)))
+        of_waves = _spectrum(self.frequency, np.log(self.settings.lengthscale))
+        return data(np.r_[[np.log(TREND_EFFECT)] * self.trends, of_waves])
 
     def value(self, coefficients: Tensor) -> Tensor:
         return data(self.base) * pt.exp(coefficients @ data(self.basis))

@@ -8,7 +8,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from bayesprior.errors import InputError
-from bayesprior.graphs import Tensor, data
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
 from bayesprior.parameters import Latents
 from bayesprior.parts import part
@@ -44,6 +44,24 @@ _FAMILIES = {
     "normal": (_normal, -np.inf, np.inf),
     "von_mises": (_von_mises, -np.inf, np.inf),
 }
+
+
+def sufficient_statistics(family: str, axis: Axis) -> list[Array]:
+    """Two functions of θ whose weighted sums are the log densities of a family's members.
+
+    Each has the scale at which a weight of 3 makes a prior about a fifth of the window wide. They
+    level off in the padding, as a free-form prior does.
+    """
+    if axis.is_circle:
+        return list(axis.unit_vectors(axis.theta))
+    theta, offset = axis.theta_at(axis.squeezed), axis.squeezed - 0.5
+    # Without this margin, a density with a pole at θ's end would depend on the width of a cell.
+    margin = 0.002 * axis.span * (axis.shape == "line")
+    if family == "beta":
+        return [np.log(theta + margin), np.log(1 - theta + 0.002 * axis.span)]
+    if family == "gamma":
+        return [np.log((theta + margin) / axis.middle), 2 * (axis.middle - theta) / axis.span]
+    return [3 * offset, -5 * offset**2]
 
 
 @part

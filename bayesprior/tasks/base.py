@@ -89,6 +89,10 @@ class Task(Choice, ABC):
         evidence = self.evidence(scope, prior)
         return evidence.on_trials(loss.estimates(evidence.beliefs(), scope))
 
+    def continues(self, trials: pd.DataFrame, previous: Array) -> Array:
+        """Which rows' evidence is that of their `previous` row, and one more observation."""
+        return np.zeros(len(trials), dtype=bool)
+
     def response_axis(self, axis: Axis) -> Axis:
         """The range that responses lie in, which sets the scale of their noise."""
         return axis

@@ -36,6 +36,11 @@ class Binomial(ColumnTask):
         table.refuse(trials, self.k, k > n, f"is greater than {self.n!r}", remedy)
         return np.column_stack([n, k])
 
+    def continues(self, trials: pd.DataFrame, previous: Array) -> Array:
+        stimuli = self.stimuli(trials)
+        more_n, more_k = (stimuli - stimuli[previous]).T
+        return (previous >= 0) & (more_n == 1) & np.isin(more_k, (0, 1))
+
     def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
         n, k = stimuli.T[:, :, None]
         ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)

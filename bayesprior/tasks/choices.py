@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 from pydantic import FiniteFloat
 
 from bayesprior import trials as table
-from bayesprior.beliefs import Beliefs
+from bayesprior.beliefs import LEAST_MASS, Beliefs
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
@@ -183,13 +184,15 @@ class Classification(Magnitude):
             return super().read_out(scope, prior, loss)
         # The log-odds of the two categories change sign just where the median crosses the
         # boundary, and unlike the median they never jump from one hump to another.
-        axis, evidence, (boundary,) = scope.axis, self.evidence(scope, prior), self.boundaries
-        below = np.clip((boundary - axis.edges[:-1]) / axis.widths, 0, 1)
-        lower, upper = evidence.beliefs().totals(np.stack([below, 1 - below]))
-        log_odds = np.log(upper) - np.log(lower)
-        return evidence.on_trials(
-            Estimates.single(data(boundary) + data(axis.span / 10) * log_odds)
-        )
+        axis, evidence, (boundary,) = scope.axis, self.measurements(scope, prior), self.boundaries
+        # A bias is added later, so the median has to cross the boundary less that.
+        bias, units = scope.nuisance("bias"), len(evidence.unit_trial)
+        crossing = data(np.full(units, boundary)) - (bias.at(evidence.unit_trial) if bias else 0)
+        below = pt.clip((crossing[:, None] - data(axis.edges[:-1])) / data(axis.widths), 0, 1)
+        lower, upper = evidence.beliefs().sums([below[:, None], 1 - below[:, None]])
+        log_odds = pt.log(upper + LEAST_MASS) - pt.log(lower + LEAST_MASS)
+        scaled = crossing[:, None] + data(axis.span / 10) * log_odds
+        return evidence.on_trials(Estimates.single(scaled.ravel()))
 
     def axis(self, trials: pd.DataFrame) -> Axis:
         axis = super().axis(trials)

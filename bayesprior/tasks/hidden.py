@@ -19,7 +19,7 @@ from bayesprior.tasks.measurement import Blobs, Encoding, Measurements
 
 SENSORY_SPREAD = 0.8
 FLOOR_IN_CELLS = 0.6  # below this, estimates would step from cell to cell
-FREE_PRECISION = GP(amplitude=0.5, size=12)
+FREE_PRECISION = GP(amplitude=0.5, size=12, amplitude_log_sd=0.5)
 
 
 @part

@@ -13,7 +13,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from bayesprior.beliefs import Beliefs, DenseBeliefs
+from bayesprior.beliefs import DenseBeliefs, log_mass
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data, take_rows
 from bayesprior.grid import Axis
@@ -82,7 +82,7 @@ class Measurements(Evidence):
         slope = (self.scale.theta_at(position + 1e-6) - self.scale.theta_at(position)) / 1e-6
         return (self.sd[data(self.unit)] * data(slope)) ** 2
 
-    def beliefs(self, power: Slot | None = None) -> Beliefs:
+    def beliefs(self, power: Slot | None = None) -> DenseBeliefs:
         assert self.prior is not None
         x = self._tabulated()[..., None]
         centre = (self.encoding.start + self.encoding.rise / 2)[..., None, :]
@@ -97,8 +97,8 @@ class Measurements(Evidence):
         else:
             pull = precision * x
             log_likelihood = pull * centre - pull * x / 2 - precision * centre**2 / 2
-        prior = self.prior.at(self.unit_trial)[..., None, :]
-        return DenseBeliefs(self.axis, log_likelihood, prior)
+        log_prior = self.prior.mapped(log_mass).at(self.unit_trial)[..., None, :]
+        return DenseBeliefs(self.axis, log_likelihood, log_prior)
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         shown, which = distinct(self.unit, self.stimulus)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from bayesprior.beliefs import Beliefs, DenseBeliefs, Mixture, RecordedBeliefs, scale_rows
+from bayesprior.beliefs import Beliefs, DenseBeliefs, Mixture, RecordedBeliefs, log_mass, scale_rows
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
@@ -20,6 +20,7 @@ from bayesprior.trials import name_rows
 # At the finest, half a cell is under the floor on σ, so no likelihood needs more.
 GRID_SIZES = (100, 150, 200, 300, 500, 800)
 CELLS_PER_SD = 2
+LIKELIHOOD_POWER = "likelihood_power"
 
 
 class RecordedTask(Task):
@@ -69,7 +70,7 @@ class RecordedTask(Task):
         trial, row_of_trial = distinct(stimulus, scope.cell())
         examples = scope.current.iloc[np.unique(stimulus, return_index=True)[1]]
         mixture = self.mixture(examples, scope.axis.theta)
-        return _Recorded(scope.axis, rows, mixture, stimulus[trial], prior, trial, row_of_trial)
+        return _Recorded(scope, rows, mixture, stimulus[trial], prior, trial, row_of_trial)
 
     def _checked_rows(self, trials: pd.DataFrame, axis: Axis) -> tuple[Array, Array]:
         rows, which = self.rows(trials, axis.theta)
@@ -129,7 +130,7 @@ def peaks(log_likelihood: Array, axis: Axis) -> Array:
 
 @dataclass(frozen=True)
 class _Recorded(Evidence):
-    axis: Axis
+    scope: Scope
     log_likelihood: Array  # distinct stimuli × cells
     mixture: Mixture | None
     stimulus: Array  # of each row
@@ -137,14 +138,19 @@ class _Recorded(Evidence):
     trial: Array  # one trial of each row
     row_of_trial: Array
 
+    @property
+    def axis(self) -> Axis:
+        return self.scope.axis
+
     def beliefs(self, power: Slot | None = None) -> Beliefs:
         assert self.prior is not None
+        power = power or self.scope.nuisance(LIKELIHOOD_POWER)
         if power is None:
             return RecordedBeliefs(
                 self.axis, self.log_likelihood, self.mixture, self.stimulus, self.prior, self.trial
             )
         tempered = power.at(self.trial)[..., None] * data(self.log_likelihood[self.stimulus])
-        return DenseBeliefs(self.axis, tempered, self.prior.at(self.trial))
+        return DenseBeliefs(self.axis, tempered, self.prior.mapped(log_mass).at(self.trial))
 
     def face_values(self) -> Estimates:
         return Estimates.single(data(peaks(self.log_likelihood, self.axis)[self.stimulus]))

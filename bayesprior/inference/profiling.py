@@ -1,0 +1,120 @@
+"""Following the curved ridge along which a few nuisance parameters trade off against the prior.
+
+A weak design lets a bias move fifty times further than the prior can stray from the value that
+makes up for it, so a straight line through the mode soon leaves the posterior. Here those few
+parameters are set to values across their range, everything else is optimised at each, and a
+polynomial through the optima becomes the centre of the whitening. That is a shear, so the change
+of variables stays exact however well it fits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+from scipy.linalg import block_diag
+
+from bayesprior.graphs import Array
+from bayesprior.inference.curvature import root_of
+from bayesprior.inference.native import NativeDensity
+from bayesprior.inference.optimising import maximise
+from bayesprior.inference.whitening import Curvature, Whitening
+
+PASSES = ((2, 0.8), (4, 1.2), (8, 1.3))  # probes for each parameter, and their spread in SDs
+IN_THE_SLAB = 3.0  # a value of a spike's hyperparameter, at which the ridge is at its longest
+PENALTY = 0.01  # on the polynomial's terms, against one probe's weight
+DEPTH = 4.0  # in nats: a probe this far below the best has half the weight
+
+
+class _Probe(NamedTuple):
+    """The best that the other coefficients can do, at one `place` of the ridge's."""
+
+    place: Array  # in reference units
+    height: Array
+    slope: Array  # of the height
+    pull: Array  # what centres the other shared coefficients there, then the subjects'
+
+
+def along_the_ridge(
+    whitening: Whitening, density: NativeDensity, curvature: Curvature, point: Array
+) -> Curvature:
+    """The curvature with a bend, for hyperparameters near those of the whitened `point`."""
+    layout, count = whitening.layout, whitening.layout.ridge
+    hyper = point[: layout.hyper].copy()
+    hyper[whitening.spikes] = IN_THE_SLAB
+    sequence, probes = stats.qmc.Halton(count, rng=0), list[_Probe]()
+    for each, spread in PASSES:
+        given = density.with_leading(curvature.arrays)
+        offsets = spread * stats.norm.ppf(sequence.random(each * count // 2 + 1)).clip(-2, 2)
+        found = (_probe(whitening, given, curvature, hyper, z) for z in (*offsets, *-offsets))
+        probes += filter(None, found)
+        if len(probes) <= count:
+            break
+        shrink = curvature.shared.scales(whitening.log_scales_at(np.resize(hyper, len(point)))[0])[0]
+        curvature = _through(_Probe(*map(np.array, zip(*probes, strict=True))), curvature, shrink)
+    return curvature
+
+
+def _probe(
+    whitening: Whitening, density: NativeDensity, curvature: Curvature, hyper: Array, offset: Array
+) -> _Probe | None:
+    layout, block, count = whitening.layout, curvature.shared, len(offset)
+    ridge = layout.hyper + layout.shared - count + np.arange(count)
+    start, leeway = np.zeros(layout.size), np.full(layout.size, np.inf)
+    start[: layout.hyper], start[ridge] = hyper, offset
+    leeway[: layout.hyper] = leeway[ridge] = 0
+    if not np.isfinite(density(start)[0]):
+        return None
+    best = maximise(density, start, leeway, most_steps=25, flat=0.15)
+    (height, slope), (_, shared, own) = density(best), layout.split(best)
+
+    log_scale, own_log_scale = whitening.log_scales_at(start)
+    sd, own_sd = block.scales(log_scale)[1], curvature.own.scales(own_log_scale)[1]
+    place, mix = block.scaled(shared, log_scale, block.pull)[-count:], np.linalg.inv(block.unmix)
+    of_shared, of_own = curvature.bend.pulls(place)
+    # Until there is a bend, the straight part of the ridge is in `unmix`.
+    straight = mix[:, -count:] @ place / sd**2
+    pulls = [
+        (block.pull + of_shared + shared / sd - straight)[:-count],
+        (curvature.own.pull + own / own_sd).ravel() + of_own,
+    ]
+    slope = mix[-count:, -count:].T @ (slope[ridge] / sd[-count:])
+    return _Probe(place, height - np.log(sd).sum(), slope, np.concatenate(pulls))
+
+
+def _through(probes: _Probe, curvature: Curvature, shrink: Array) -> Curvature:
+    """Each field of `probes` has a first axis for them."""
+    shared, own, count = curvature.shared, curvature.own, probes.place.shape[1]
+    others = len(shared.pull) - count
+    weights = 1 / (1 + ((probes.height.max() - probes.height) / DEPTH) ** 2)[:, None]
+    centre, root = _marginal(probes, weights, shrink[others:])
+
+    bend = curvature.bend._replace(centre=centre, standardise=root)
+    terms = weights * [np.r_[1, bend.features(each)] for each in probes.place]
+    penalty = np.diag([1e-9] * (1 + count) + [PENALTY] * (terms.shape[1] - 1 - count))
+    fitted = np.linalg.solve(terms.T @ terms + penalty, terms.T @ (weights * probes.pull)).T
+    of_shared, of_own = np.split(fitted, [others])
+
+    diagonal = np.diag(root)
+    information = np.maximum(diagonal**2 - shrink[others:] ** 2, 0)
+    return Curvature(
+        shared._replace(
+            information=np.r_[shared.information[:others], information],
+            pull=np.r_[of_shared[:, 0], diagonal * (root @ centre)],
+            unmix=block_diag(shared.unmix[:others, :others], np.linalg.inv(root) * diagonal),
+        ),
+        own._replace(pull=of_own[:, 0].reshape(own.pull.shape)),
+        curvature.coupling,
+        bend._replace(shared=np.pad(of_shared[:, 1:], [(0, count), (0, 0)]), own=of_own[:, 1:]),
+    )
+
+
+def _marginal(probes: _Probe, weights: Array, shrink: Array) -> tuple[Array, Array]:
+    """The mean, and the root of the precision, of a normal that has about those slopes."""
+    middle = np.average(probes.place, axis=0, weights=weights[:, 0] ** 2)
+    # In SDs of the hyperprior, which is as wide as the normal may be.
+    terms = np.column_stack([np.ones(len(weights)), (middle - probes.place) * shrink])
+    fitted = np.linalg.lstsq(weights * terms, weights * probes.slope / shrink)[0]
+    root = root_of(fitted[1:])
+    step = np.linalg.solve(root.T, fitted[0])
+    step /= max(1, np.linalg.norm(step) / 2)  # no further than probes go
+    return middle + np.linalg.solve(root, step) / shrink, root * shrink

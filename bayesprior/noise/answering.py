@@ -1,0 +1,81 @@
+"""Estimates on their way to being responses: what nuisance terms act on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytensor.tensor as pt
+
+from bayesprior.estimates import Estimates
+from bayesprior.graphs import Array, Tensor, data, take_rows
+from bayesprior.noise.counts import CountResponses, CountScale
+from bayesprior.noise.families import Family
+from bayesprior.noise.heaped import HeapedResponses
+from bayesprior.noise.responses import Responses
+from bayesprior.noise.scale import ResponseScale
+from bayesprior.parameters import Parameter
+from bayesprior.scope import Scope
+
+
+@dataclass(frozen=True)
+class Answering:
+    """Each tensor has a row for each of the scope's trials, or one for all of them.
+
+    Trials that differ only in their history share all of it but `carried`, so the costly part is
+    worked out once for each distinct stimulus.
+    """
+
+    family: Family
+    scale: ResponseScale
+    estimates: Estimates
+    sigma: Parameter | float
+    lapse: Parameter | float
+    growth: Tensor = None  # the power of the estimate by which the noise grows: inferred, or 1.0
+    shares: Tensor = None  # of responses rounded to each of the design's steps, then of the rest
+    carried: tuple[tuple[Tensor, Array], ...] = ()  # shifts: a weight, and a value by table row
+
+    def shifted(self, by: Tensor) -> "Answering":
+        return replace(self, estimates=replace(self.estimates, values=self.estimates.values + by))
+
+    def stretched(self, gain: Tensor) -> "Answering":
+        """About the middle of the window."""
+        middle, variance = data(self.scale.axis.middle), self.estimates.variance
+        estimates = Estimates(
+            middle + (self.estimates.values - middle) * gain,
+            self.estimates.weights,
+            None if variance is None else gain**2 * variance,
+        )
+        carried = tuple((gain * weight, values) for weight, values in self.carried)
+        return replace(self, estimates=estimates, carried=carried)
+
+    def carrying(self, weight: Tensor, values: Array) -> "Answering":
+        """With a shift of weight · values, which is none where a value is NaN."""
+        return replace(self, carried=(*self.carried, (weight, np.nan_to_num(values))))
+
+    def before_history(self, scope: Scope) -> Responses:
+        centre, variance = self.estimates.values, self.estimates.variance
+        sd, lapse = (
+            scope.value(each)[:, None] if isinstance(each, Parameter) else data(each)[None, None]
+            for each in (self.sigma, self.lapse)
+        )
+        if self.growth is not None:
+            squared_size = (centre * data(1 / self.scale.axis.middle)) ** 2 + 1e-4
+            is_weber = isinstance(self.growth, float)
+            sd *= pt.sqrt(squared_size) if is_weber else pt.exp(self.growth / 2 * pt.log(squared_size))
+        sd = sd if variance is None else pt.sqrt(sd**2 + variance)
+        weight = pt.ones((1, 1)) if self.estimates.weights is None else self.estimates.weights
+        form = self.family, self.scale, self.lapse != 0
+        if isinstance(self.scale, CountScale):
+            return CountResponses(*form, centre, weight, pt.sqrt(centre), lapse)
+        if self.shares is None or scope.design.steps is None:
+            return Responses(*form, centre, weight, sd, lapse)
+        return HeapedResponses(*form, centre, weight, sd, lapse, self.shares, scope.design.steps)
+
+    def responses(self, scope: Scope, alike: tuple[Array, Array] | None = None) -> Responses:
+        """Of the scope's trials; or of other rows, given with the scope's trial that each is like."""
+        responses, weights = self.before_history(scope), [weight for weight, _ in self.carried]
+        rows, which = alike or (scope.rows, None)
+        if which is not None:
+            responses = responses.take(data(which))
+            weights = [take_rows(each, data(which)) for each in weights]
+        shifts = [w * data(x[rows])[:, None] for w, (_, x) in zip(weights, self.carried, strict=True)]
+        return replace(responses, centre=responses.centre + sum(shifts)) if shifts else responses

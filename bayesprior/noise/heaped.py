@@ -1,0 +1,101 @@
+"""Responses of which some are rounded to one step, some to another, and the rest not at all."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+
+from bayesprior.design import Steps
+from bayesprior.graphs import Array, Tensor, data
+from bayesprior.noise.responses import Responses
+
+# In steps. No one rounds at an exact threshold, and without this a small σ would make cliffs.
+THRESHOLD_SD = 0.1
+
+
+@dataclass(frozen=True)
+class HeapedResponses(Responses):
+    """`shares` has a column for each of the heaps' steps, then one for the rest.
+
+    Where the plain model gives a density, so does this, and the two can be compared: the
+    probability of a heap is spread over one `unit` of the scale.
+    """
+
+    shares: Tensor
+    steps: Steps
+
+    @property
+    def parameters(self) -> dict[str, Tensor]:
+        return super().parameters | {"shares": self.shares}
+
+    def log_likelihood(self, response: Tensor) -> Tensor:
+        return pt.log(self._summed(response, lambda each, at: pt.exp(each.log_likelihood(at))))
+
+    def lapse_likelihood(self, response: Tensor) -> Tensor:
+        return self._summed(response, Responses.lapse_likelihood)
+
+    def tails(self, response: Tensor) -> tuple[Tensor, Tensor]:
+        below = above = 0
+        for place, step in enumerate(self._steps):
+            each, share = self._rounded(step), self.shares[:, place]
+            lower = upper = response
+            if step:
+                lower, upper = self._multiples_around(response, step)
+            below, above = below + share * each.tails(lower)[0], above + share * each.tails(upper)[1]
+        return below, above
+
+    def eta(self, response: Tensor) -> Tensor:
+        return self.normal_score(response)
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        drawn = [self._rounded(step, float).draw(rng) for step in self._steps]
+        passed = self.shares.cumsum(axis=-1)[..., :-1] < rng.random((*drawn[0].shape, 1))
+        return np.choose(passed.sum(axis=-1), drawn).clip(self.scale.low, self.scale.high)
+
+    @property
+    def _steps(self) -> list[float | None]:
+        """Of each share. None is the scale as it was stated."""
+        return [*self.steps.heaps, self.steps.unit if self.steps.is_coarse else None]
+
+    def _rounded(self, step: float | None, number: Any = data) -> Responses:
+        """On a scale whose ends are moved out to multiples of the step."""
+        plain = Responses(self.family, self.scale, self.lapses, *super().parameters.values())
+        if step is None:
+            return plain
+        low, high = self._ends(step)
+        scale = replace(self.scale, low=low, high=high, resolution=step)
+        return replace(plain, scale=scale, sd=np.sqrt(self.sd**2 + number(THRESHOLD_SD * step) ** 2))
+
+    def _ends(self, step: float) -> tuple[float, float]:
+        low, high = np.round([self.scale.low / step, self.scale.high / step], 9)
+        return float(np.floor(low) * step), float(np.ceil(high) * step)
+
+    def _at_ends(self, response: Tensor) -> tuple[Tensor, Tensor]:
+        slack = 1e-9 * self.scale.axis.span
+        return response <= data(self.scale.low + slack), response >= data(self.scale.high - slack)
+
+    def _multiples_around(self, response: Tensor, step: float) -> tuple[Tensor, Tensor]:
+        """The multiples at or below and at or above. They are equal for a response on a heap."""
+        slack, size = data(self.steps.unit / 2 / step * (1 - 1e-6)), data(step)
+        around = pt.floor(response / size + slack) * size, pt.ceil(response / size - slack) * size
+        (is_low, is_high), (low, high) = self._at_ends(response), map(data, self._ends(step))
+        lower, upper = (pt.switch(is_low, low, pt.switch(is_high, high, each)) for each in around)
+        return lower, upper
+
+    def _summed(self, response: Tensor, likelihood: Any) -> Tensor:
+        # A censored response and one on a stated scale have a probability under the plain model.
+        unit = data(1.0 if self.scale.is_discrete else self.steps.unit)
+        per_unit, total = pt.switch(pt.or_(*self._at_ends(response)), 1, 1 / unit), 1e-300
+        for place, step in enumerate(self._steps):
+            each, share = self._rounded(step), self.shares[:, place]
+            if step is None:
+                total += share * likelihood(each, response)
+                continue
+            # The CDF is slow, so only the responses on this step's heaps pay for it.
+            lower, upper = self._multiples_around(response, step)
+            is_on = lower >= upper
+            on = pt.nonzero(is_on)[0]
+            found = pt.concatenate([pt.zeros(1), likelihood(each.take(on), lower[on])])
+            total += share * per_unit * found[pt.cumsum(is_on.astype("int64")) * is_on]
+        return total

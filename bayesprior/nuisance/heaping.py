@@ -1,0 +1,64 @@
+"""Responses heaped on round numbers."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import pytensor.tensor as pt
+from pydantic import Field, PositiveFloat
+
+from bayesprior.design import Design
+from bayesprior.graphs import Tensor
+from bayesprior.noise import Noise
+from bayesprior.noise.answering import Answering
+from bayesprior.noise.steps import MOST_STEPS
+from bayesprior.nuisance.base import Term, needs_a_value
+from bayesprior.parameters import Parameter
+from bayesprior.parts import part
+from bayesprior.scope import Scope
+from bayesprior.tasks import Task
+
+CHANCE = (0.1, 1.5)  # the median, and the SD of the logit
+PREFIX = "heaping_on_"
+
+
+@part
+class Heaping(Term):
+    """Some responses are rounded to multiples of a round number.
+
+    A response is rounded to the coarsest step with the chance `heaping_on_<step>`; failing that,
+    to the next with that step's own chance; and so on.
+
+    Parameters
+    ----------
+    steps : sequence of float, optional
+        In θ's units. By default they are read from the responses, and there may be none.
+    """
+
+    kind = "heaping"
+    stage = 80
+    title = "heaping on round numbers"
+    finding = "The chance of rounding to a multiple of {step} is {}."
+
+    steps: Annotated[tuple[PositiveFloat, ...], Field(max_length=MOST_STEPS)] | None = None
+
+    def describe(self) -> str:
+        steps = "each round step that responses heap on"
+        steps = f"each of {', '.join(f'{s:g}' for s in self.steps)}" if self.steps else steps
+        return f"the chance of rounding to {steps} ~ LogitNormal(logit {CHANCE[0]}, {CHANCE[1]})"
+
+    def objection(self, task: Task, noise: Noise) -> str | None:
+        return needs_a_value(task)
+
+    def parameters(self, task: Task, design: Design) -> list[Parameter]:
+        return [
+            replace(Parameter.fraction(f"{PREFIX}{step:g}", *CHANCE), neutral=0.0)
+            for step in (design.steps.heaps if design.steps else ())
+        ]
+
+    def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
+        if not scope.design.steps:
+            return answering
+        shares, rest = [], pt.ones_like(values[0]) if values else pt.ones((1, 1))
+        for chance in values:
+            shares, rest = [*shares, rest * chance], rest * (1 - chance)
+        return replace(answering, shares=pt.concatenate([*shares, rest], axis=1))

@@ -1,0 +1,34 @@
+"""Subjects who ignore many of the trials."""
+
+from dataclasses import replace
+
+from bayesprior.graphs import Tensor
+from bayesprior.noise import Noise
+from bayesprior.noise.answering import Answering
+from bayesprior.noise.settings import describe_lapses, lapse_rate
+from bayesprior.nuisance.base import Term
+from bayesprior.parts import part
+from bayesprior.scope import Scope
+from bayesprior.tasks import Task
+
+MOST_LAPSES = 0.5  # beyond it, the lapses would be the behaviour and the rest the exception
+
+
+@part
+class FrequentLapses(Term):
+    """Lifts the ceiling on an inferred lapse rate to one half."""
+
+    kind = "frequent_lapses"
+    stage = 70
+    title = "frequent lapses"
+
+    def describe(self) -> str:
+        return describe_lapses(MOST_LAPSES)
+
+    def objection(self, task: Task, noise: Noise) -> str | None:
+        if not task.has_beliefs:
+            return "spikes are no one's answer"
+        return None if noise.lapse == "infer" else "the lapse rate is fixed"
+
+    def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
+        return replace(answering, lapse=lapse_rate(MOST_LAPSES))

@@ -1,0 +1,77 @@
+"""Leaning on the trial before."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from bayesprior.design import Design
+from bayesprior.graphs import Array, Tensor, data
+from bayesprior.history import History
+from bayesprior.noise import Noise
+from bayesprior.noise.answering import Answering
+from bayesprior.nuisance.base import Term, needs_a_value
+from bayesprior.parameters import Parameter
+from bayesprior.parts import part
+from bayesprior.scope import Scope
+from bayesprior.tasks import Task
+
+PULL_SD = 0.2
+
+
+class Pull(Term):
+    """Moves the estimate a share of the way to something in the trial before; if negative, away."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def target(self, history: History) -> Array: ...
+
+    def describe(self) -> str:
+        return f"{self.title} ~ Normal(0, {PULL_SD})"
+
+    def objection(self, task: Task, noise: Noise) -> str | None:
+        return needs_a_value(task)
+
+    def parameters(self, task: Task, design: Design) -> list[Parameter]:
+        pull = replace(Parameter.real(self.name, 0, PULL_SD), neutral=0.0)
+        return [pull] if design.has_history else []
+
+    def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
+        if not (values and scope.history):
+            return answering
+        (share,), axis, target = values, scope.axis, self.target(scope.history)
+        if axis.is_circle:  # where the pull fades to nothing for a target straight opposite
+            sine = axis.unit_vectors(target - scope.history.stimulus)[1]
+            return answering.carrying(share, sine * axis.span / (2 * np.pi))
+        has_one = data(1.0 * ~np.isnan(target[scope.rows]))[:, None]
+        return answering.stretched(1 - share * has_one).carrying(share, target - axis.middle)
+
+
+@part
+class PreviousStimulus(Pull):
+    """A pull toward the stimulus of the row before, within a subject's sequence."""
+
+    kind = "previous_stimulus"
+    name = "stimulus_pull"
+    stage = 10
+    title = "a pull toward the previous stimulus"
+    finding = "Responses move {} of the way to the previous stimulus."
+
+    def target(self, history: History) -> Array:
+        return history.previous_stimulus
+
+
+@part
+class PreviousResponse(Pull):
+    """A pull toward the response of the row before, within a subject's sequence."""
+
+    kind = "previous_response"
+    name = "response_pull"
+    stage = 40
+    title = "a pull toward the previous response"
+    finding = "Responses move {} of the way to the previous response."
+
+    def target(self, history: History) -> Array:
+        return history.previous_response
