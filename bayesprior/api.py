@@ -56,6 +56,12 @@ class Fit(Result):
         """Convergence and fit, in words. `.ok` is whether both pass."""
         return check.check(self)
 
+    def findings(self) -> list[str]:
+        """The report's headline: the prior, what the design leaves open, and each nuisance term."""
+        from bayesprior.reporting.words import findings
+
+        return list(findings(self))
+
     def predict(
         self, trials: pd.DataFrame | None = None, level: float = LEVEL, seed: int = 0
     ) -> pd.DataFrame:
@@ -130,6 +136,8 @@ class Model(ModelSpec):
     sequence: trials that share one hidden θ.
     drift: a trial or block number, over which the prior changes smoothly.
     data: a `Selection` of the table's rows, with a rescaling and counts to derive.
+    nuisance: "auto" allows for every habit of answering that has a meaning for the task, and "none"
+        for none. A list of terms from `bayesprior.nuisance`, or of their names, gives just those.
     """
 
     @classmethod
@@ -173,7 +181,9 @@ class Model(ModelSpec):
     def build(self, trials: pd.DataFrame) -> pm.Model:
         """The generative PyMC model, to sample or extend by hand."""
         design, trials, response = fitting.prepare(self, trials)
-        return build.build(self, design, trials, record.observations(self, design, trials, response)).model
+        return build.build(
+            self, design, trials, record.observations(self, design, trials, response)
+        ).model
 
     def example_design(
         self, trials: int = 150, subjects: int = 1, seed: int | None = None
@@ -197,8 +207,8 @@ class Model(ModelSpec):
         """The design with a column of simulated responses.
 
         Parameters such as `prior`, `sigma` and `lapse_rate` take one value, or a dict by subject
-        or condition. There are no lapses, bias or gain unless asked for. Anything else left out is
-        drawn from its hyperprior.
+        or condition. There are no lapses or nuisance terms unless asked for. Anything else left out
+        is drawn from its hyperprior.
         """
         return simulate.with_responses(self, design, parameters, truth, seed)
 

@@ -14,8 +14,7 @@ import xarray as xr
 
 from bayesprior.errors import InputError
 from bayesprior.files import PathLike, atomic_write
-
-FORMAT_VERSION = 1
+from bayesprior.migrations import FORMAT_VERSION, migrated
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Archive:
                 for name, node in tree.children.items()
             }
             table = io.BytesIO(groups.pop("trials")["parquet"].to_numpy().tobytes())
-            header = json.loads(tree.attrs["bayesprior"])
+            header = migrated(json.loads(tree.attrs["bayesprior"]), tree.attrs["bayesprior_format"])
             return cls(tree.attrs["bayesprior_kind"], header, pd.read_parquet(table), groups)
 
 

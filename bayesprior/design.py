@@ -77,6 +77,7 @@ class Steps:
     unit: float
     heaps: tuple[float, ...]  # from the coarsest down
     is_coarse: bool = False  # whether the unit itself is rounding that the user has not stated
+    repeats: bool = False  # whether responses are often exactly the one before
 
 
 @part

@@ -1,6 +1,7 @@
 """The θ axis: what a user asks for (`Grid`) and the cells that come of it (`Axis`)."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -164,6 +165,11 @@ class Axis:
         offset = self.squeezed[:, None] - centres
         offset -= np.round(offset) * self.is_circle
         return centres, softmax(-0.5 * (3 * count * offset) ** 2, axis=1)
+
+    @property
+    def halved(self) -> "Axis":
+        """With each cell cut in two."""
+        return replace(self, size=2 * self.size, below=2 * self.below, above=2 * self.above)
 
     @property
     def inside(self) -> "Axis":

@@ -36,10 +36,6 @@ class History:
         is_known = np.abs(axis.wrap(before - axis.middle)) <= axis.span
         return cls(stimulus, *(np.where(is_known, x, np.nan) for x in (stimulus[previous], before)))
 
-    @property
-    def is_empty(self) -> bool:
-        return bool(np.isnan(self.previous_response).all())
-
 
 def is_sorted(values: Array, previous: Array, subject: Array) -> Array:
     """For each subject, whether their rows are in order of these values, or in blocks of them.

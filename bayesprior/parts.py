@@ -114,7 +114,9 @@ def to_record(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, tuple | list):
-        return [to_record(item) for item in value]
+        items = [to_record(item) for item in value]
+        own = [item[USER_CODE] for item in items if _is_user_code(item)]
+        return {USER_CODE: f"[{', '.join(own)}, ...]"} if own else items
     if isinstance(value, dict):
         return {name: to_record(item) for name, item in value.items()}
     if dataclasses.is_dataclass(value) and _built_in(type(value)):

@@ -1,6 +1,7 @@
 """From the table that the experiment's software wrote to the trials that a model reads."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Any
 
@@ -13,6 +14,8 @@ from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import Array
 from bayesprior.parts import part
 from bayesprior.reading.cells import as_text, typed_table
+
+_SCIENTIFIC = re.compile(r"[-+]?\d+\.\d*e[-+]?\d+|-\d+e[-+]?\d+")
 
 type Cell = StrictBool | StrictInt | StrictFloat | StrictStr
 type Cells = dict[str, Cell | tuple[Cell, ...]]
@@ -28,6 +31,8 @@ class Selection:
     outcome: a column with each trial's outcome, from which n and k are counted within each
         subject's sequence, this trial included.
     success: the outcome that k counts.
+    missing: values that mean "none" in any column, such as -999. In the response they leave the
+        trial unanswered, and in another column that the model reads they leave the row out.
     """
 
     keep: Cells = field(default_factory=dict)
@@ -35,6 +40,7 @@ class Selection:
     rescale: tuple[FiniteFloat, ...] | None = None
     outcome: str | None = None
     success: Cell = 1
+    missing: Cell | tuple[Cell, ...] = ()
 
     def __post_init__(self) -> None:
         ends = self._ends
@@ -63,13 +69,17 @@ class Selection:
         clauses = [
             self.keep and f"rows where {rows(self.keep, ' and ')}",
             self.drop and f"no row where {rows(self.drop, ', or ')}",
+            self.missing != () and f"{' or '.join(map(repr, _each(self.missing)))} is missing",
             self.rescale
             and "responses rescaled from {:g} and {:g} to {:g} and {:g}".format(*self._ends),
             self.outcome and f"k counts {self.success!r} in {self.outcome!r}",
         ]
         return "; ".join(each for each in clauses if isinstance(each, str))
 
-    def rows(self, trials: pd.DataFrame, response: str, runs: tuple[str, ...]) -> pd.DataFrame:
+    def rows(
+        self, trials: pd.DataFrame, response: str, runs: tuple[str, ...], read: Sequence[str]
+    ) -> pd.DataFrame:
+        """`read` are the names of any other columns that the model reads."""
         kept = np.ones(len(trials), dtype=bool)
         for name, values in self.keep.items():
             for value in _each(values):
@@ -80,7 +90,9 @@ class Selection:
                     )
             kept &= _matches(trials, name, *_each(values))
         dropped, missed = np.zeros((2, len(trials)), dtype=bool)
-        for name, values in self.drop.items():
+        coded = [name for name in (response, *read) if table.matching(trials, name)]
+        codes = [(name, self.missing) for name in coded if self.missing != ()]
+        for name, values in (*self.drop.items(), *codes):
             is_response = table.matching(trials, name) == table.matching(trials, response)
             (missed if is_response else dropped)[_matches(trials, name, *_each(values))] = True
         self._check_no_gap(trials[kept], dropped[kept], runs)
@@ -163,6 +175,7 @@ def _matches(trials: pd.DataFrame, name: str, *values: Any) -> Array:
 
     def key(cell: Any) -> Any:
         text = "" if pd.isna(cell) else str(cell).strip().lower()
+        text = str(float(text)) if _SCIENTIFIC.fullmatch(text) else text
         return {"true": "1", "false": "0"}.get(text, text.removesuffix(".0"))
 
     places, cells = pd.factorize(table.column(trials, name), use_na_sentinel=False)

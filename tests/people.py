@@ -22,7 +22,9 @@ class Habits:
     lapses: float = 0.0
 
 
-def answer(estimates, stimuli, habits, sigma, rng, lapse_range, bounds=(-np.inf, np.inf), period=None):
+def answer(
+    estimates, stimuli, habits, sigma, rng, lapse_range, bounds=(-np.inf, np.inf), period=None
+):
     """One response after another."""
 
     def way(start, end):
@@ -71,7 +73,9 @@ def direction(prior, habits, rng, size=1500, sds=(10, 25), sigma=6):
 def categories(prior, habits, rng, boundaries, size=2000, fractions=(0.08, 0.2)):
     trials = timing(prior, Habits(shift=habits.shift), rng, size, fractions, sigma=0)
     choice, guess = np.searchsorted(boundaries, trials.response), rng.random(size) < habits.lapses
-    return trials.assign(response=np.where(guess, rng.integers(0, len(boundaries) + 1, size), choice))
+    return trials.assign(
+        response=np.where(guess, rng.integers(0, len(boundaries) + 1, size), choice)
+    )
 
 
 def recovery(fit, prior):

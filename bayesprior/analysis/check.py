@@ -5,15 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesprior.analysis.hyperprior import SENSITIVE, sensitivity
+from bayesprior.analysis.hyperprior import SENSITIVE, conflicts, sensitivity
+from bayesprior.analysis.nuisance import confounds
 from bayesprior.analysis.outliers import outliers
+from bayesprior.analysis.periods import period_problems
 from bayesprior.analysis.residuals import residual_problems
-from bayesprior.analysis.rounding import rounding_problems
 from bayesprior.analysis.summary import SAMPLE_DIMS
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
 from bayesprior.losses import EXPONENT
+from bayesprior.model.record import in_sorted_order, leans
+from bayesprior.model.resolution import coarseness
 from bayesprior.noise.settings import MOST_LAPSES
+from bayesprior.nuisance import FrequentLapses, lapses
 from bayesprior.tasks.hidden import HiddenTask
 from bayesprior.trials import matching
 
@@ -53,10 +57,11 @@ def check(fit: Result) -> Check:
         problems = (
             *_taken_as_one(fit, PEOPLE),
             *_misfit(fit),
-            *_unresolved_noise(fit),
+            *_unsuited_grid(fit),
             *_confounded_loss(fit),
             *residual_problems(fit),
-            *rounding_problems(fit),
+            *period_problems(fit),
+            *conflicts(fit),
         )
         fit.cache["check"] = Check(convergence.ok, str(convergence), problems, tuple(_notes(fit)))
     return fit.cache["check"]
@@ -64,12 +69,11 @@ def check(fit: Result) -> Check:
 
 def _misfit(fit: Result) -> Iterator[str]:
     scored, axis = outliers(fit).iloc[fit.answered], fit.model.task.response_axis(fit.axis)
-    lapses = scored["lapse_probability"].mean()
-    if lapses > MOST_LAPSES and fit.model.noise.lapse == "infer":
+    most = lapses.MOST_LAPSES if FrequentLapses() in fit.model.terms() else MOST_LAPSES
+    if (share := scored["lapse_probability"].mean()) > most and fit.model.noise.lapse == "infer":
         yield (
-            f"The model puts {lapses:.0%} of the responses down to lapses, more than the "
-            f"{MOST_LAPSES:.0%} that an inferred rate allows. Look at the responses against the "
-            f"estimates. If they really are lapses, fix the rate: Noise(lapse={lapses:.2f})."
+            f"The model puts {share:.0%} of the responses down to lapses, more than the "
+            f"{most:.0%} that it allows. Look at the responses against the estimates."
         )
     kept = scored["lapse_probability"].to_numpy() < 0.5
     response, estimate = fit.responses[kept], scored["estimate"].to_numpy()[kept]
@@ -109,16 +113,16 @@ def _taken_as_one(fit: Result, names: tuple[str, ...]) -> Iterator[str]:
             )
 
 
-def _unresolved_noise(fit: Result) -> Iterator[str]:
+def _unsuited_grid(fit: Result) -> Iterator[str]:
     task, axis = fit.model.task, fit.design.axis
+    if reason := coarseness(fit.per_trial(), fit.answered, fit.responses):
+        yield (
+            f"The grid of {axis.size} cells is too coarse: {reason}. Give the task a finer one: "
+            f"grid={2 * axis.size}."
+        )
     if not isinstance(task, HiddenTask):
         return
     sigma = fit.posterior["sensory_sigma"].mean(SAMPLE_DIMS)
-    if float(sigma.min()) < 1.3 * task.sensory_floor(axis):
-        yield (
-            "Sensory noise is near the least that this grid resolves, and may be less. Give the "
-            f"task a finer one: grid={2 * axis.size}."
-        )
     padding = max(axis.below, axis.above) / axis.size * task.sensory_sigma(axis)[1]
     if not axis.is_circle and float(sigma.max()) > padding:
         yield (
@@ -157,9 +161,21 @@ def _notes(fit: Result) -> Iterator[str]:
     if "sigma" in fit.posterior and fit.posterior["sigma"].mean(SAMPLE_DIMS).min() < 1.3 * floor:
         yield f"σ is at its floor of {floor:.2g}, so the true response noise may be smaller."
     yield from _taken_as_one(fit, ("file",))
+    yield from _out_of_order(fit)
+    yield from confounds(fit)
     yield from _resting_on_the_noise(fit)
     yield from _leaning_on_the_hyperprior(fit)
     yield from fit.model.task.caveats(fit.trials)
+
+
+def _out_of_order(fit: Result) -> Iterator[str]:
+    if leans(fit.model):
+        response = fit.model.read_responses(fit.trials, fit.design)
+        if count := in_sorted_order(fit.model, fit.design, fit.trials, response).sum():
+            yield (
+                f"{count:,} of {len(fit.trials):,} rows are sorted or blocked by stimulus or "
+                "response, so no pull toward the trial before is fitted to them."
+            )
 
 
 def _resting_on_the_noise(fit: Result) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """How much of a result comes from the data, and how much from the hyperprior."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import arviz as az
@@ -13,9 +14,11 @@ from bayesprior.analysis.summary import SAMPLE_DIMS, as_frame, interval, scalars
 from bayesprior.design import SUBJECT
 from bayesprior.fit.result import Result
 from bayesprior.model.simulate import draw_prior
+from bayesprior.nuisance.heaping import PREFIX
 
 HYPERPRIOR_DRAWS = 400
 SENSITIVE = 0.05  # Kallioinen and others' threshold, on the cumulative Jensen-Shannon distance
+FAR_OUTSIDE = 3.5  # in SDs: one parameter in 2,000 is drawn further out
 REPORTED = ("prior_mean", "prior_sd", "sigma", "sensory_sigma", "exponent")
 
 
@@ -39,6 +42,20 @@ def contraction(fit: Result, **where: Any) -> xr.DataArray:
     )
     left = narrow / wide.where(wide > 1e-6)
     return (1 - left).clip(0, 1).rename("contraction")
+
+
+def conflicts(fit: Result) -> Iterator[str]:
+    """Parameters that the responses have pushed far outside their hyperpriors."""
+    for key, draws in fit.groups.get("standardised", {}).items():
+        name, means = str(key), draws.mean(SAMPLE_DIMS).to_numpy().ravel()
+        z = means[np.abs(means).argmax()]
+        # Responses may have next to no noise, and nearly all of them may be rounded.
+        if abs(z) > FAR_OUTSIDE and not (name.startswith(PREFIX) or (name == "sigma" and z < 0)):
+            yield (
+                f"The posterior of {name} lies {abs(z):.1f} SDs {'above' if z > 0 else 'below'} "
+                "the middle of its hyperprior. The model may be straining to fit something that it "
+                "lacks, so check the task, the units and the responses against the estimates."
+            )
 
 
 def sensitivity(fit: Result) -> pd.Series:

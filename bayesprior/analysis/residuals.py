@@ -41,20 +41,10 @@ class _Residuals:
     def mean(self) -> Array:
         return self.draws.mean(axis=0)
 
-    def leans_along(self, direction: Array) -> bool:
-        """A score test. The part of the direction that the fit has absorbed leaves the variance."""
-        direction = direction / max(np.sqrt(np.mean(direction**2)), 1e-300)
-        score = self.draws @ direction
-        variance = max(len(direction) - score.var(), 0.25 * len(direction))
-        significant = 2 * stats.norm.sf(abs(score.mean()) / np.sqrt(variance)) < SIGNIFICANCE
-        return bool(significant and abs(score.mean()) / variance > LEAST_SHIFT)
-
 
 def residual_problems(fit: Result) -> Iterator[str]:
     if residuals := _residuals(fit):
         is_count = isinstance(fit.model.noise.family, Poisson)
-        if not is_count:
-            yield from _bias_and_gain(fit, residuals)
         if not (is_count or fit.model.task.choices()):
             yield from _uneven_noise(fit, residuals)
         if is_count and residuals.mean.std() > LEAST_SD_RATIO:
@@ -117,22 +107,6 @@ def _scores(fit: Result, trials: slice) -> Array:
     return draws["z"].clip(-4, 4)
 
 
-def _bias_and_gain(fit: Result, residuals: _Residuals) -> Iterator[str]:
-    noise, estimate = fit.model.noise, residuals.estimate
-    if not noise.bias and residuals.leans_along(np.ones_like(estimate)):
-        side = "above" if residuals.mean.mean() > 0 else "below"
-        yield (
-            f"Responses lie {side} the model's estimates on average. A response bias can pass for "
-            "a shifted prior: fit with Noise(bias=True)."
-        )
-    has_gain = not (fit.design.axis.is_circle or fit.model.task.choices())
-    if has_gain and not noise.gain and residuals.leans_along(estimate - estimate.mean()):
-        yield (
-            "Responses span a wider or narrower range than the model's estimates. A response gain "
-            "can pass for a prior of another width: fit with Noise(gain=True)."
-        )
-
-
 def _uneven_noise(fit: Result, residuals: _Residuals) -> Iterator[str]:
     """Only the column with the strongest evidence, as columns often stand in for each other."""
     modelled = [factor.column for factor in fit.design.factors if factor.dim != "time"]
@@ -167,6 +141,6 @@ def _serial_dependence(fit: Result, residuals: _Residuals) -> Iterator[str]:
         if test.pvalue < SIGNIFICANCE and test.statistic > LEAST_CORRELATION:
             yield (
                 f"Each residual resembles the one before (correlation {test.statistic:.2f}). The "
-                "model takes them as independent, so its intervals are too narrow. If the prior "
+                "model has not accounted for that, so its intervals are too narrow. If the prior "
                 "changed during the experiment, fit with drift=."
             )

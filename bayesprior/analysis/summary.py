@@ -86,6 +86,17 @@ def average(draws: xr.DataArray, axis: Axis | None = None) -> xr.DataArray:
     return xr.DataArray(by_level.mean(axis=-1), dims=SAMPLE_DIMS)
 
 
+def figure(draws: xr.DataArray, axis: Axis | None = None) -> str:
+    """That average's mean and interval, for a sentence."""
+    bands = interval(average(draws, axis))
+    return "{:.3g} ({:.3g} to {:.3g})".format(*(float(each) for each in bands.values()))
+
+
+def typical(posterior: xr.Dataset, name: str) -> xr.DataArray:
+    """The population's value of a parameter, if it has one."""
+    return posterior[POPULATION * (POPULATION + name in posterior) + name]
+
+
 def main_prior(posterior: xr.Dataset) -> xr.DataArray:
     """The population's prior where there is one, and otherwise the subjects' own."""
     for name in PRIORS:

@@ -23,7 +23,7 @@ from bayesprior.model.spec import ModelSpec
 from bayesprior.observers import Bayesian
 from bayesprior.selection import Selection
 from bayesprior.tasks import Custom
-from bayesprior.tasks.recorded import RecordedTask
+from bayesprior.tasks.recorded import LIKELIHOOD_POWER, RecordedTask
 
 
 def track(
@@ -55,12 +55,11 @@ def track(
         if later_only:
             later = _rest_of_sequence(model, result.trials, count)
             refit = _refit(result, axis, later, log_likelihood[which[later]] - seen)
-            masses, seen = _masses(refit, 0), 0 * seen
+            (masses, weight), seen = _masses(refit, 0), 0 * seen
         else:
-            masses = _masses(result, max(count - 1, 0))
-        beliefs = [
-            softmax((np.log(each + 1e-300) + seen)[:, axis.window], axis=1) for each in masses
-        ]
+            masses, weight = _masses(result, max(count - 1, 0))
+        logs = (np.log(each + 1e-300) + weight * seen for each in masses)
+        beliefs = [softmax(each[:, axis.window], axis=1) for each in logs]
         bands.append([beliefs[0].mean(axis=0), *np.quantile(beliefs[1], tails(level), axis=0)])
     density = np.moveaxis(np.array(bands) / axis.inside.widths, 1, 0)
     variables = {
@@ -70,15 +69,17 @@ def track(
     return xr.Dataset(variables, {"after": rows, "theta": axis.theta[axis.window]})
 
 
-def _masses(result: Result | Estimate, row: int) -> tuple[Array, Array]:
-    """Priors behind this row, to average for the central line and to take bands from."""
+def _masses(result: Result | Estimate, row: int) -> tuple[tuple[Array, Array], Array | float]:
+    """Priors behind this row, to average and to take bands from; and the evidence's weight."""
     if isinstance(result, Estimate):
-        return result.mass[None], result.arrays.get("draws", result.mass[None])
-    slot = result.model.forward(result.design, result.trials, np.array([row]))[1].slots["prior"]
-    draws = result.per_trial().parameters.for_slot(
-        slot, result.design, result.some_draws(MOST_DRAWS)
-    )
-    return (draws.reshape(len(draws), -1),) * 2
+        return (result.mass[None], result.arrays.get("draws", result.mass[None])), 1.0
+    slots = result.model.forward(result.design, result.trials, np.array([row]))[1].slots
+    parameters, chosen = result.per_trial().parameters, result.some_draws(MOST_DRAWS)
+    draws = {
+        name: parameters.for_slot(slots[name], result.design, chosen).reshape(len(chosen), -1)
+        for name in {"prior", LIKELIHOOD_POWER} & slots.keys()
+    }
+    return (draws["prior"], draws["prior"]), draws.get(LIKELIHOOD_POWER, 1.0)
 
 
 def _rest_of_sequence(model: ModelSpec, trials: pd.DataFrame, count: int) -> Array:
@@ -105,7 +106,8 @@ def _refit(result: Result | Estimate, axis: Axis, later: Array, since: Array) ->
     trials = table.take(trials, np.isin(np.arange(len(trials)), later))
     if isinstance(result, Result):
         alone: dict[str, Any] = dict.fromkeys(("subject", "condition", "drift", "sequence"))
-        spec = replace(model, task=task, noise=replace(noise, by=None), **alone)
+        terms = model.terms()
+        spec = replace(model, task=task, noise=replace(noise, by=None), nuisance=terms, **alone)
         return fitting.fit(Result, spec, trials, result.sampling.options)
     assert isinstance(model.observer, Bayesian)
     program = getattr(convex, result.program)

@@ -33,6 +33,10 @@ def _column(role: str) -> Any:
     return Option(metavar="COLUMN", help=role)
 
 
+def _one_or_more(text: str) -> str | list[str]:
+    return [each.strip() for each in text.split(",")] if "," in text else text
+
+
 @dataclass(frozen=True)
 class ModelOptions:
     model: Annotated[str, Argument(help="A ready-made model (see 'models') or a TOML file.")]
@@ -47,6 +51,9 @@ class ModelOptions:
         tuple[float, float] | None, Option(metavar="LOW HIGH", help="The response scale's ends.")
     ] = None
     resolution: Annotated[float | None, Option(help="The step of the response scale.")] = None
+    nuisance: Annotated[
+        str | None, Option(help="auto, none, or a list of terms: bias,heaping.")
+    ] = None
     changes: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Change any setting: task.k=heads."),
@@ -55,6 +62,7 @@ class ModelOptions:
     def settings(self) -> dict[str, Any]:
         roles = ("response", "subject", "condition", "sequence", "drift")
         return {name: getattr(self, name) for name in roles} | {
+            "nuisance": self.nuisance and _one_or_more(self.nuisance),
             "observer.loss": self.loss,
             "noise.family": self.noise,
             "noise.bounds": self.bounds,
@@ -79,6 +87,10 @@ class DataOptions(ModelOptions):
         list[str] | None,
         Option(metavar="COLUMN=VALUE", help="Leave out these rows. May be repeated."),
     ] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="VALUE", help="A code for no value: --missing=-999. May be repeated."),
+    ] = None
     rescale: Annotated[
         tuple[float, float] | None,
         Option(metavar="LOW HIGH", help="The responses that stand for 0 and 1: 0 100."),
@@ -90,7 +102,8 @@ class DataOptions(ModelOptions):
 
     def settings(self) -> dict[str, Any]:
         rows = {"data.keep": by_column(self.keep), "data.drop": by_column(self.drop)}
-        rest = {f"data.{name}": getattr(self, name) for name in ("rescale", "outcome", "success")}
+        names = "missing", "rescale", "outcome", "success"
+        rest = {f"data.{name}": getattr(self, name) for name in names}
         return super().settings() | rows | rest
 
 

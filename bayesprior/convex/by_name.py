@@ -27,6 +27,8 @@ def solve(name: str | None, model: ModelSpec, trials: pd.DataFrame, **settings: 
             "A convex program finds one Bayesian's one prior. Leave out the subject, condition and "
             "drift, and keep the rows that you want."
         )
+    if not isinstance(model.nuisance, str):
+        raise InputError("A convex program has no nuisance terms. Leave them out, or use NUTS.")
     taken = inspect.signature(_PROGRAMS[name]).parameters
     for setting in settings.keys() - taken.keys():
         raise InputError(f"The program {name} has no setting {setting}.")

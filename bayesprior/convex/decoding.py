@@ -32,7 +32,7 @@ def decode(
     It maximises the log-likelihood less ½ · smoothness · ∫ (density″)², by Fisher scoring.
     """
     check_weight("smoothness", smoothness)
-    spec = ModelSpec(task, noise=noise, response=response)
+    spec = ModelSpec(task, noise=noise, response=response, nuisance="none")
     if not isinstance(spec.task, Spikes):
         raise InputError(
             "decode needs a Spikes task. For a subject's responses, use least_squares."

@@ -54,7 +54,7 @@ class Problem:
     def of_responses(
         cls, task: Any, trials: pd.DataFrame, loss: Any, noise: Any, response: str, literal: bool
     ) -> "Problem":
-        spec = ModelSpec(task, Bayesian(loss=loss), noise, response)
+        spec = ModelSpec(task, Bayesian(loss=loss), noise, response, nuisance="none")
         if not isinstance(spec.task, RecordedTask):
             raise InputError(
                 "This program needs a task in which the subject's evidence is recorded, and "

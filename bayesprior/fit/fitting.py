@@ -1,6 +1,8 @@
 """From a model and trials to a result."""
 
 import warnings
+from collections.abc import Mapping
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -11,16 +13,24 @@ from bayesprior.design import Design
 from bayesprior.errors import FitWarning
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
+from bayesprior.grid import MAX_CELLS
 from bayesprior.inference.compression import compress
-from bayesprior.inference.run import Options, sample
+from bayesprior.inference.run import Options, log, sample
 from bayesprior.model.build import build
+from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.record import as_recorded, observations
+from bayesprior.model.resolution import coarseness
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import to_record
 from bayesprior.trials import name_rows
 from bayesprior.watching import is_watched
 
 _LIBRARIES = ("bayesprior", "pymc", "pytensor", "nutpie", "arviz", "numpy")
+MOST_REFINEMENTS = 2  # each can make a fit four times as slow
+
+
+class _TooCoarse(Exception):
+    """Ends the sampling on a grid as soon as an attempt shows that it will not do."""
 
 
 def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame, Array]:
@@ -40,8 +50,10 @@ def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame
     return as_recorded(spec, design, trials, response), trials, response
 
 
-def fit[R: Result](kind: type[R], spec: ModelSpec, trials: pd.DataFrame, options: Options) -> R:
-    return fit_prepared(kind, spec, *prepare(spec, trials), options)
+def fit[R: Result](
+    kind: type[R], spec: ModelSpec, trials: pd.DataFrame, options: Options, refine: bool = True
+) -> R:
+    return fit_prepared(kind, spec, *prepare(spec, trials), options, refine)
 
 
 def fit_prepared[R: Result](
@@ -51,10 +63,25 @@ def fit_prepared[R: Result](
     trials: pd.DataFrame,
     response: Array,
     options: Options,
+    refine: bool = True,
 ) -> R:
-    progress = is_watched(options.progress)
-    observed = compress(spec, design, trials, observations(spec, design, trials, response))
-    groups, sampling = sample(build(spec, design, trials, observed), options, progress)
+    """refine: whether to go on to a finer grid if need be, where the user has not set its size."""
+    whole, progress = observations(spec, design, trials, response), is_watched(options.progress)
+
+    def verify(groups: Mapping[str, xr.Dataset]) -> None:
+        forward = PerTrial(spec, design, trials, ParameterDraws.of(groups), whole.history)
+        if reason := coarseness(forward, whole.rows, whole.values):
+            raise _TooCoarse(reason)
+
+    for left in reversed(range(1 + MOST_REFINEMENTS * (refine and not spec.task.grid.size))):
+        may_refine = left and 2 * design.axis.cells <= MAX_CELLS
+        built = build(spec, design, trials, compress(spec, design, trials, whole))
+        try:
+            groups, sampling = sample(built, options, progress, verify if may_refine else None)
+            break
+        except _TooCoarse as reason:
+            log.info("A grid of %d cells is too coarse: %s. Doubling it.", design.axis.size, reason)
+            design = replace(design, axis=design.axis.halved)
     if not sampling.convergence.ok:
         warnings.warn(str(sampling.convergence), FitWarning, stacklevel=4)
     answered = np.flatnonzero(~np.isnan(response))

@@ -71,9 +71,7 @@ class Result:
 
     def per_trial(self, trials: pd.DataFrame | None = None) -> PerTrial:
         """The forward model under the posterior, for the fitted trials or for others."""
-        fitted: Any = {**self.posterior.data_vars, **self.groups.get("padding", {})}
-        new_subject: Any = self.groups.get("new_subject", {})
-        draws = ParameterDraws(fitted, new_subject)
+        draws = ParameterDraws.of(self.groups)
         if trials is None:
             return PerTrial(self.model, self.design, self.trials, draws, self.history)
         history = history_of(self.model, self.design, trials)

@@ -20,12 +20,17 @@ SINGLE_PRECISION_FROM = 20_000_000  # values in one variable
 def name_draws(
     built: Built, whitening: Whitening, mode: Mode, points: Array
 ) -> dict[str, xr.Dataset]:
-    """The groups `posterior`, `log_prior` and, if the grid has any, `padding`."""
+    """The groups `posterior`, `log_prior`, `standardised` and, if the grid has any, `padding`."""
     hyperprior: Reported = {"hyperprior": ((), sum(built.latents.top_level, pt.zeros(())))}
-    drawn = _evaluate(built, whitening, mode, built.reported | hyperprior, points)
+    numbers = (f"{name}_z" for name, slot in built.scope.slots.items() if not slot.unknown.on_grid)
+    names = [*(each.name for each in built.latents.hyperparameters), *numbers]
+    dims = built.model.named_vars_to_dims
+    top: Reported = {x: (tuple(dims.get(x, ())), built.model[x]) for x in names if x in built.model}
+    drawn = _evaluate(built, whitening, mode, built.reported | hyperprior | top, points)
     posterior = drawn[list(built.reported)]
     groups = {"posterior": posterior.drop_dims("theta" + PADDING, errors="ignore")}
     groups["log_prior"] = drawn[["hyperprior"]]
+    groups["standardised"] = drawn[list(top)].rename({name: name[:-2] for name in top})
     if padding := [name for name in posterior.data_vars if str(name).endswith(PADDING)]:
         groups["padding"] = posterior[padding]
     return groups

@@ -41,6 +41,8 @@ def along_the_ridge(
     layout, count = whitening.layout, whitening.layout.ridge
     hyper = point[: layout.hyper].copy()
     hyper[whitening.spikes] = IN_THE_SLAB
+    log_scale = whitening.log_scales_at(np.r_[hyper, point[layout.hyper :]])[0]
+    shrink = curvature.shared.scales(log_scale)[0]
     sequence, probes = stats.qmc.Halton(count, rng=0), list[_Probe]()
     for each, spread in PASSES:
         given = density.with_leading(curvature.arrays)
@@ -49,7 +51,6 @@ def along_the_ridge(
         probes += filter(None, found)
         if len(probes) <= count:
             break
-        shrink = curvature.shared.scales(whitening.log_scales_at(np.resize(hyper, len(point)))[0])[0]
         curvature = _through(_Probe(*map(np.array, zip(*probes, strict=True))), curvature, shrink)
     return curvature
 

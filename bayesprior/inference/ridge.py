@@ -33,7 +33,7 @@ type Values = dict[Tensor, Tensor]
 
 
 def long_ridge(built: Built, shared: list[Coefficients]) -> list[Coefficients]:
-    """Those of the shared coefficients that responses may leave almost as free as the hyperprior."""
+    """The shared coefficients that responses may leave almost as free as the hyperprior."""
     named = {each.variable.name[:-2]: each for each in shared if each.shape == ()}
     found = [named[name] for name in (LIKELIHOOD_POWER, "gain", "bias") if name in named]
     # Once the ridge of the two noises is straightened, σ's coordinate is the one along it.

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -72,8 +73,12 @@ class Sampling:
 
 
 def sample(
-    built: Built, options: Options, progress: bool
+    built: Built,
+    options: Options,
+    progress: bool,
+    verify: Callable[[dict[str, xr.Dataset]], None] | None = None,
 ) -> tuple[dict[str, xr.Dataset], Sampling]:
+    """`verify` sees the draws of each attempt, and may raise to give them up."""
     seed = secrets.randbits(32) if options.seed is None else options.seed
     options = replace(options, seed=seed)
     laplace, rows = options.method == "laplace", len(built.observed.values)
@@ -87,6 +92,8 @@ def sample(
         chains = Chains.start(sample_laplace if laplace else nuts, whitening, mode, run)
         while True:
             groups = name_draws(built, whitening, chains.mode, chains.points)
+            if verify:
+                verify(groups)
             if laplace:
                 found = Convergence.of_laplace(chains.stats)
             else:

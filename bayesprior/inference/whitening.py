@@ -68,10 +68,11 @@ class Bend(NamedTuple):
 
     def features(self, place: Any) -> Any:
         """The place in SDs, then every product of two or three of them, levelled off far out."""
-        join, z = (np if isinstance(place, np.ndarray) else pt), self.standardise @ (place - self.centre)
+        z = self.standardise @ (place - self.centre)
         near = z / np.sqrt(1 + (z / BEND_REACH) ** 2)
         squares = (near[:, None] * near).ravel()
-        return join.concatenate([z, squares, (squares[:, None] * near).ravel()])
+        join = np.concatenate if isinstance(place, np.ndarray) else pt.concatenate
+        return join([z, squares, (squares[:, None] * near).ravel()])
 
     def pulls(self, place: Any) -> tuple[Any, Any]:
         features = self.features(place)
@@ -224,7 +225,9 @@ class Whitening:
         features = layout.ridge + layout.ridge**2 + layout.ridge**3
         none = (np.zeros((rows, features)) for rows in (layout.shared, len(coupling)))
         blocks = block(shared, layout.shared), block(own, layout.subjects, layout.own)
-        return Curvature(*blocks, coupling, Bend(np.zeros(layout.ridge), np.eye(layout.ridge), *none))
+        return Curvature(
+            *blocks, coupling, Bend(np.zeros(layout.ridge), np.eye(layout.ridge), *none)
+        )
 
     def whitened(self, plain: Array, curvature: Curvature) -> Array:
         """The inverse of `plain`."""

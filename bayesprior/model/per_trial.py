@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,12 @@ class ParameterDraws:
 
     fitted: Mapping[str, xr.DataArray]
     new_subject: Mapping[str, xr.DataArray]
+
+    @classmethod
+    def of(cls, groups: Mapping[str, Any]) -> "ParameterDraws":
+        """From the groups of a trace."""
+        fitted = {**groups["posterior"].data_vars, **groups.get("padding", {})}
+        return cls(fitted, groups.get("new_subject", {}))
 
     @property
     def count(self) -> int:

@@ -1,31 +1,41 @@
 """What nuisance terms need to know of the record: the order of its rows, and its steps."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from bayesprior import trials as table
-from bayesprior.design import Design
+from bayesprior.design import Design, Steps
 from bayesprior.graphs import Array
 from bayesprior.history import History, is_sorted, previous_rows
 from bayesprior.model.build import Observations
 from bayesprior.model.spec import ModelSpec
-from bayesprior.noise.steps import read_steps
-from bayesprior.nuisance import Heaping
-from bayesprior.nuisance.pulls import Pull
+from bayesprior.noise.steps import has_repeats, read_steps
+from bayesprior.nuisance import Heaping, Repeats
+from bayesprior.nuisance.heaping import steps_named
+from bayesprior.nuisance.repeats import REPEAT_RATE
 
 
 def as_recorded(spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array) -> Design:
     """The design with what a table of real responses adds to it."""
-    history = _history(spec, design, trials, response) if leans(spec) else None
-    return _with_steps(spec, replace(design, has_history=history is not None), response)
+    previous = _trusted_previous(spec, design, trials, response) if leans(spec) else np.zeros(0)
+    design = replace(design, has_history=bool((previous >= 0).any()))
+    if not any(isinstance(each, Heaping | Repeats) for each in spec.terms()):
+        return design
+    steps = _steps(spec, design, response)
+    if design.has_history and Repeats() in spec.terms():
+        steps = replace(steps, repeats=has_repeats(response, previous, steps.unit))
+    return _with_steps(design, steps)
 
 
-def to_simulate(spec: ModelSpec, trials: pd.DataFrame) -> Design:
-    """The design of trials that are yet to be shown, in the table's order."""
+def to_simulate(spec: ModelSpec, trials: pd.DataFrame, asked: Collection[str] = ()) -> Design:
+    """The design of trials that are yet to be shown, with heaps for any parameters `asked` for."""
     has_history = leans(spec) and bool((previous_rows(trials, spec.runs) >= 0).any())
-    return _with_steps(spec, replace(spec.design(trials), has_history=has_history), np.zeros(0))
+    design = replace(spec.design(trials), has_history=has_history)
+    steps = _steps(spec, design, np.zeros(0), steps_named(asked))
+    return _with_steps(design, replace(steps, repeats=has_history and REPEAT_RATE in asked))
 
 
 def observations(
@@ -35,15 +45,18 @@ def observations(
 
 
 def history_of(spec: ModelSpec, design: Design, trials: pd.DataFrame) -> History | None:
-    """None unless the model has a use for it, and the table has responses in a telling order."""
+    """None unless the model has a use for it, and the table has responses."""
     if not (design.has_history and leans(spec) and table.matching(trials, spec.response)):
         return None
     scale = spec.noise.scale(spec.task, design.axis)
-    return _history(spec, design, trials, scale.read_cells(spec.rescaled(trials), spec.response))
+    response = scale.read_cells(spec.rescaled(trials), spec.response)
+    stimulus = spec.task.face_value(trials, design.axis)
+    previous = _trusted_previous(spec, design, trials, response)
+    return History.of(design.axis, stimulus, response, previous)
 
 
 def leans(spec: ModelSpec) -> bool:
-    return any(isinstance(each, Pull) for each in spec.terms())
+    return any(each.uses_history for each in spec.terms())
 
 
 def in_sorted_order(
@@ -63,18 +76,22 @@ def in_sorted_order(
     return (found & (np.bincount(subject, continues) <= np.bincount(subject, pairs) / 2))[subject]
 
 
-def _history(
+def _trusted_previous(
     spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
-) -> History | None:
-    previous = previous_rows(trials, spec.runs)
-    previous = np.where(in_sorted_order(spec, design, trials, response), -1, previous)
-    history = History.of(design.axis, spec.task.face_value(trials, design.axis), response, previous)
-    return None if history.is_empty else history
+) -> Array:
+    is_out = in_sorted_order(spec, design, trials, response)
+    return np.where(is_out, -1, previous_rows(trials, spec.runs))
 
 
-def _with_steps(spec: ModelSpec, design: Design, response: Array) -> Design:
+def _steps(spec: ModelSpec, design: Design, response: Array, asked: Sequence[float] = ()) -> Steps:
+    scale = spec.noise.scale(spec.task, design.axis)
     for term in spec.terms():
         if isinstance(term, Heaping):
-            scale = spec.noise.scale(spec.task, design.axis)
-            return replace(design, steps=read_steps(response, scale, term.steps))
-    return design
+            return read_steps(response, scale, term.steps or asked or None)
+    return replace(read_steps(response, scale, ()), is_coarse=False)
+
+
+def _with_steps(design: Design, steps: Steps) -> Design:
+    return (
+        replace(design, steps=steps) if steps.heaps or steps.is_coarse or steps.repeats else design
+    )

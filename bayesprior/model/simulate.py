@@ -23,7 +23,7 @@ from bayesprior.model.pooling import Pooled
 from bayesprior.model.record import to_simulate
 from bayesprior.model.spec import ModelSpec
 from bayesprior.nuisance.heaping import PREFIX
-from bayesprior.nuisance.pulls import Pull
+from bayesprior.nuisance.repeats import REPEAT_RATE
 from bayesprior.parameters import Unknown
 from bayesprior.priors.fixed import as_fixed
 from bayesprior.scope import Slot
@@ -93,13 +93,10 @@ def with_responses(
     """Responses under the `given` parameters. The rest come from `truth`, or the hyperprior."""
     trials = spec.select(trials)
     trials = trials.drop(columns=matching(trials, spec.response))
-    design, rng = to_simulate(spec, trials), _own_stream(seed, 2)
+    design, rng = to_simulate(spec, trials, given), _own_stream(seed, 2)
     slots = spec.forward(design, trials)[1].slots
     for name in given.keys() - slots.keys():
-        remedy = suggest(name, slots)
-        if name.startswith(PREFIX):
-            remedy = 'State its step: Model(..., nuisance=["auto", Heaping(steps=[...])]).'
-        raise InputError(f"This model has no parameter {name!r}. {remedy}")
+        raise InputError(f"This model has no parameter {name!r}. {suggest(name, slots)}")
     if truth is None:
         neutral = {name: slot.unknown.neutral for name, slot in slots.items()}
         given = {name: each for name, each in neutral.items() if each is not None} | dict(given)
@@ -114,8 +111,8 @@ def with_responses(
         arrays |= _as_arrays(slots[name], value, design)
     draws = {name: xr.DataArray(array[None, None]) for name, array in arrays.items()}
     forward = PerTrial(spec, design, trials, ParameterDraws(draws, {}), None)
-    pulls = [each.name for each in spec.terms() if isinstance(each, Pull) and each.name in slots]
-    leans = any(arrays[name].any() for name in pulls)
+    leaning = [x for t in spec.terms() if t.uses_history for x in t.parameters(spec.task, design)]
+    leans = any(arrays[each.name].any() for each in leaning)
     drawn = _draw_in_turn(forward, rng) if leans else _draw(forward, rng)
     return trials.assign(**{spec.response: spec.as_written(drawn, design.axis)})
 
@@ -167,7 +164,7 @@ def _as_arrays(slot: Slot, value: Any, design: Design) -> dict[str, Array]:
 
 
 def _checked(name: str, value: Any) -> Array:
-    is_chance = name == "lapse_rate" or name.startswith(PREFIX)
+    is_chance = name in ("lapse_rate", REPEAT_RATE) or name.startswith(PREFIX)
     low = 0 if is_chance or name.endswith(("sigma", "rate", "power")) else -np.inf
     low, high = (-1, 1) if name.endswith("_pull") else (low, 1 if is_chance else np.inf)
     if not isinstance(value, int | float | np.number) or not low <= float(value) <= high:

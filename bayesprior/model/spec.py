@@ -110,7 +110,9 @@ class ModelSpec:
 
     def select(self, trials: pd.DataFrame) -> pd.DataFrame:
         """The rows that the model uses, with any counts that it derives. `fit` does this itself."""
-        return self.counted(self.data.rows(table.as_trials(trials), self.response, self.runs))
+        roles = filter(None, [*self.runs, self.condition, self.drift, self.noise.by])
+        read = [*roles, *self.task.columns()]
+        return self.counted(self.data.rows(table.as_trials(trials), self.response, self.runs, read))
 
     def counted(self, trials: pd.DataFrame) -> pd.DataFrame:
         if not (self.data.outcome and isinstance(self.task, Binomial)):

@@ -31,6 +31,7 @@ class Answering:
     lapse: Parameter | float
     growth: Tensor = None  # the power of the estimate by which the noise grows: inferred, or 1.0
     shares: Tensor = None  # of responses rounded to each of the design's steps, then of the rest
+    repeat: Tensor = None  # the chance of giving the previous response again
     carried: tuple[tuple[Tensor, Array], ...] = ()  # shifts: a weight, and a value by table row
 
     def shifted(self, by: Tensor) -> "Answering":
@@ -58,24 +59,31 @@ class Answering:
             for each in (self.sigma, self.lapse)
         )
         if self.growth is not None:
-            squared_size = (centre * data(1 / self.scale.axis.middle)) ** 2 + 1e-4
+            square = (centre * data(1 / self.scale.axis.middle)) ** 2 + 1e-4
             is_weber = isinstance(self.growth, float)
-            sd *= pt.sqrt(squared_size) if is_weber else pt.exp(self.growth / 2 * pt.log(squared_size))
+            sd *= pt.sqrt(square) if is_weber else pt.exp(self.growth / 2 * pt.log(square))
         sd = sd if variance is None else pt.sqrt(sd**2 + variance)
         weight = pt.ones((1, 1)) if self.estimates.weights is None else self.estimates.weights
         form = self.family, self.scale, self.lapse != 0
         if isinstance(self.scale, CountScale):
             return CountResponses(*form, centre, weight, pt.sqrt(centre), lapse)
-        if self.shares is None or scope.design.steps is None:
+        if scope.design.steps is None:
             return Responses(*form, centre, weight, sd, lapse)
-        return HeapedResponses(*form, centre, weight, sd, lapse, self.shares, scope.design.steps)
+        none, steps = pt.zeros((1, 1)), scope.design.steps
+        shares = none + 1 if self.shares is None else self.shares
+        repeat = none if self.repeat is None else self.repeat
+        return HeapedResponses(*form, centre, weight, sd, lapse, shares, repeat, none, steps)
 
     def responses(self, scope: Scope, alike: tuple[Array, Array] | None = None) -> Responses:
-        """Of the scope's trials; or of other rows, given with the scope's trial that each is like."""
+        """Of the scope's trials; or of other rows, each given with the trial that it is like."""
         responses, weights = self.before_history(scope), [weight for weight, _ in self.carried]
         rows, which = alike or (scope.rows, None)
         if which is not None:
             responses = responses.take(data(which))
             weights = [take_rows(each, data(which)) for each in weights]
-        shifts = [w * data(x[rows])[:, None] for w, (_, x) in zip(weights, self.carried, strict=True)]
-        return replace(responses, centre=responses.centre + sum(shifts)) if shifts else responses
+        pasts = [data(values[rows])[:, None] for _, values in self.carried]
+        if shifts := [weight * past for weight, past in zip(weights, pasts, strict=True)]:
+            responses = replace(responses, centre=responses.centre + sum(shifts))
+        if isinstance(responses, HeapedResponses) and self.repeat is not None and scope.history:
+            return responses.after(scope.history.previous_response[rows])
+        return responses

@@ -16,34 +16,45 @@ THRESHOLD_SD = 0.1
 
 @dataclass(frozen=True)
 class HeapedResponses(Responses):
-    """`shares` has a column for each of the heaps' steps, then one for the rest.
+    """`shares` has a column for each of the heaps' steps, then one for the rest. With the chance
+    `repeat`, a response is none of these but the `previous` one, which is one more heap.
 
     Where the plain model gives a density, so does this, and the two can be compared: the
     probability of a heap is spread over one `unit` of the scale.
     """
 
     shares: Tensor
+    repeat: Tensor
+    previous: Tensor
     steps: Steps
 
     @property
     def parameters(self) -> dict[str, Tensor]:
-        return super().parameters | {"shares": self.shares}
+        own = {"shares": self.shares, "repeat": self.repeat, "previous": self.previous}
+        return super().parameters | own
+
+    def after(self, previous: Array) -> "HeapedResponses":
+        """Given each trial's previous response, or NaN."""
+        has_one, previous = data(1.0 * ~np.isnan(previous)), data(np.nan_to_num(previous))
+        return replace(self, repeat=self.repeat * has_one[:, None], previous=previous[:, None])
 
     def log_likelihood(self, response: Tensor) -> Tensor:
-        return pt.log(self._summed(response, lambda each, at: pt.exp(each.log_likelihood(at))))
+        fresh = self._summed(response, lambda each, at: pt.exp(each.log_likelihood(at)))
+        is_repeat = abs(self._since_previous(response)) < 1
+        return pt.log(self._or_repeat(fresh, is_repeat * self._per_unit(response)))
 
     def lapse_likelihood(self, response: Tensor) -> Tensor:
-        return self._summed(response, Responses.lapse_likelihood)
+        return self._or_repeat(self._summed(response, Responses.lapse_likelihood), 0)
 
     def tails(self, response: Tensor) -> tuple[Tensor, Tensor]:
         below = above = 0
         for place, step in enumerate(self._steps):
             each, share = self._rounded(step), self.shares[:, place]
-            lower = upper = response
-            if step:
-                lower, upper = self._multiples_around(response, step)
-            below, above = below + share * each.tails(lower)[0], above + share * each.tails(upper)[1]
-        return below, above
+            lower, upper = self._multiples_around(response, step) if step else (response, response)
+            below += share * each.tails(lower)[0]
+            above += share * each.tails(upper)[1]
+        since = self._since_previous(response)
+        return self._or_repeat(below, since > -1), self._or_repeat(above, since < 1)
 
     def eta(self, response: Tensor) -> Tensor:
         return self.normal_score(response)
@@ -51,7 +62,23 @@ class HeapedResponses(Responses):
     def draw(self, rng: np.random.Generator) -> Array:
         drawn = [self._rounded(step, float).draw(rng) for step in self._steps]
         passed = self.shares.cumsum(axis=-1)[..., :-1] < rng.random((*drawn[0].shape, 1))
-        return np.choose(passed.sum(axis=-1), drawn).clip(self.scale.low, self.scale.high)
+        fresh = np.choose(passed.sum(axis=-1), drawn).clip(self.scale.low, self.scale.high)
+        return np.where(rng.random(fresh.shape) < self.repeat[..., 0], self.previous[..., 0], fresh)
+
+    def _or_repeat(self, fresh: Tensor, repeated: Tensor) -> Tensor:
+        chance = self.repeat[:, 0]
+        return (1 - chance) * fresh + chance * repeated if self.steps.repeats else fresh
+
+    def _since_previous(self, response: Tensor) -> Tensor:
+        """In half units."""
+        return self.scale.axis.wrap(response - self.previous[:, 0], data) / data(
+            self.steps.unit / 2
+        )
+
+    def _per_unit(self, response: Tensor) -> Tensor:
+        """A censored response and one on a stated scale have a probability in the plain model."""
+        unit = data(1.0 if self.scale.is_discrete else self.steps.unit)
+        return pt.switch(pt.or_(*self._at_ends(response)), 1, 1 / unit)
 
     @property
     def _steps(self) -> list[float | None]:
@@ -65,7 +92,8 @@ class HeapedResponses(Responses):
             return plain
         low, high = self._ends(step)
         scale = replace(self.scale, low=low, high=high, resolution=step)
-        return replace(plain, scale=scale, sd=np.sqrt(self.sd**2 + number(THRESHOLD_SD * step) ** 2))
+        sd = np.sqrt(self.sd**2 + number(THRESHOLD_SD * step) ** 2)
+        return replace(plain, scale=scale, sd=sd)
 
     def _ends(self, step: float) -> tuple[float, float]:
         low, high = np.round([self.scale.low / step, self.scale.high / step], 9)
@@ -84,9 +112,7 @@ class HeapedResponses(Responses):
         return lower, upper
 
     def _summed(self, response: Tensor, likelihood: Any) -> Tensor:
-        # A censored response and one on a stated scale have a probability under the plain model.
-        unit = data(1.0 if self.scale.is_discrete else self.steps.unit)
-        per_unit, total = pt.switch(pt.or_(*self._at_ends(response)), 1, 1 / unit), 1e-300
+        per_unit, total = self._per_unit(response), 1e-300
         for place, step in enumerate(self._steps):
             each, share = self._rounded(step), self.shares[:, place]
             if step is None:

@@ -11,6 +11,7 @@ from bayesprior import trials as table
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis
+from bayesprior.strays import refuse_stray_angles
 from bayesprior.tasks.base import Categories
 
 # Lapses overshoot each end by this fraction of the scale, as stray responses favour the ends.
@@ -123,6 +124,11 @@ class ResponseScale:
 
 @dataclass(frozen=True)
 class CircleScale(ResponseScale):
+    def read_cells(self, trials: pd.DataFrame, name: str) -> Array:
+        response = super().read_cells(trials, name)
+        refuse_stray_angles(trials, name, response, self.axis.span)
+        return response
+
     @property
     def uniform_lapses(self) -> bool:
         return True

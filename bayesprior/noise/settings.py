@@ -79,7 +79,7 @@ class Noise:
                 )
 
     def describe(self, task: Task, with_lapses: bool = True) -> str:
-        lapse = with_lapses and describe_lapses(MOST_LAPSES)
+        lapse = with_lapses and describe_lapses()
         clauses = [
             "Poisson"
             if isinstance(self.family, Poisson)
@@ -118,17 +118,17 @@ class Noise:
         sigma: Parameter | float = floor / 10
         if not (task.choices() or isinstance(self.family, Poisson)):
             sigma = Parameter.positive("sigma", SIGMA[0] * span, SIGMA[1], floor, self.by)
-        lapse = lapse_rate(MOST_LAPSES) if self.lapse == "infer" else self.lapse
+        lapse = lapse_rate() if self.lapse == "infer" else self.lapse
         if self.scaling == "weber" and scale.axis.middle <= 0:
             raise InputError("Noise in proportion to the estimate needs estimates above 0.")
         growth = 1.0 if self.scaling == "weber" else None
         return Answering(self.family, scale, estimates, sigma, lapse, growth)
 
 
-def lapse_rate(most: float) -> Parameter:
-    rate = Parameter.fraction("lapse_rate", *LAPSE_RATE, most)
+def lapse_rate(most: float = MOST_LAPSES, logit_sd: float = LAPSE_RATE[1]) -> Parameter:
+    rate = Parameter.fraction("lapse_rate", LAPSE_RATE[0], logit_sd, most)
     return replace(rate, spread_log_sd=LAPSE_SPREAD_LOG_SD, neutral=0.0)
 
 
-def describe_lapses(most: float) -> str:
-    return f"lapse rate ~ {most} × LogitNormal(logit {LAPSE_RATE[0] / most:g}, {LAPSE_RATE[1]})"
+def describe_lapses(most: float = MOST_LAPSES, logit_sd: float = LAPSE_RATE[1]) -> str:
+    return f"lapse rate ~ {most} × LogitNormal(logit {LAPSE_RATE[0] / most:g}, {logit_sd})"

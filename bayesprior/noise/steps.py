@@ -20,8 +20,8 @@ ROUND_ANGLES = (15.0, 30.0, 45.0, 90.0)
 
 def read_steps(
     response: Array, scale: ResponseScale, stated: Sequence[float] | None = None
-) -> Steps | None:
-    """The scale's unit and the steps of any heaps, or None if neither needs modelling.
+) -> Steps:
+    """The scale's unit, and the steps of any heaps unless they are stated.
 
     A heap that is found in error costs only time, as the share of responses on it is inferred.
     """
@@ -37,7 +37,21 @@ def read_steps(
         )
     heaps = _heaps(values, unit, scale) if stated is None else stated
     is_coarse = not scale.resolution and unit >= COARSE_UNIT * axis.span
-    return Steps(unit, tuple(sorted(heaps)[::-1]), is_coarse) if heaps or is_coarse else None
+    return Steps(unit, tuple(sorted(heaps)[::-1]), is_coarse)
+
+
+def has_repeats(response: Array, previous: Array, unit: float) -> bool:
+    """Whether responses equal the one before more often than they do the one three before."""
+    earlier = [previous]
+    for _ in range(2):
+        earlier.append(np.where(earlier[-1] < 0, -1, previous[earlier[-1]]))
+    rows = earlier[-1] >= 0 if (earlier[-1] >= 0).any() else previous >= 0
+    last, third = (
+        (rows & (each >= 0) & (np.abs(response - response[each]) < unit / 2)).sum()
+        for each in earlier[::2]
+    )
+    is_real = stats.binom.sf(last - 1, last + third, 0.5) < SIGNIFICANCE
+    return bool(is_real and last - third > LEAST_EXCESS * rows.sum())
 
 
 def is_on(values: Array, step: float, unit: float) -> Array:
@@ -64,23 +78,28 @@ def _heaps(values: Array, unit: float, scale: ResponseScale) -> list[float]:
         steps = steps[is_on(axis.span, steps, 1e-6 * steps)]
     steps = steps[(2 * unit <= steps * (1 + 1e-9)) & (steps <= axis.span / 2)]
 
-    def excess(among: Array, step: float, chance: float) -> float:
-        count = is_on(among, step, unit).sum()
-        is_real = stats.binom.sf(count - 1, len(among), chance) < SIGNIFICANCE
-        return is_real * (count - chance * len(among)) / max(total, 1) / (1 - chance)
+    def excess(among: Array, step: float, width: float, room: float = 1.0) -> float:
+        """Over the commonest other place in a step, as a slider's pixels make heaps everywhere.
+
+        `room` is the share of the multiples that `among` can hold.
+        """
+        places = np.round(among % step / width).astype(int)
+        is_heaped = is_on(among, step, unit)
+        on, off = is_heaped.sum(), np.bincount(places[~is_heaped], minlength=1).max()
+        is_real = stats.binom.sf(on - 1, on + off, room / (1 + room)) < SIGNIFICANCE
+        return is_real * (on - room * off) / max(total, 1)
 
     found: list[float] = []
     last, among = unit, values
     for step in (float(f"{each:g}") for each in steps):
         is_multiple = not found or is_on(np.array(step), last, 1e-6 * last)
-        if is_multiple and excess(among, step, last / step) > LEAST_EXCESS:
+        if is_multiple and excess(among, step, last) > LEAST_EXCESS:
             found, last, among = [*found, step], step, values[is_on(values, step, unit)]
     # Multiples of 10 are multiples of 5, which is a heap only if 5, 15 and 25 stand out too.
     kept: dict[float, float] = {}
     for step in reversed(found):
         coarser = min(kept, default=np.inf)
         others = values[~is_on(values, coarser, unit)] if kept else values
-        chance = (unit / step - unit / coarser) / (1 - unit / coarser)
-        if (share := excess(others, step, chance)) > LEAST_EXCESS:
+        if (share := excess(others, step, unit, 1 - step / coarser)) > LEAST_EXCESS:
             kept[step] = share
     return sorted(kept, key=kept.__getitem__)[-MOST_STEPS:]

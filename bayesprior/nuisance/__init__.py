@@ -7,6 +7,7 @@ from bayesprior.nuisance.growth import NoiseGrowth
 from bayesprior.nuisance.heaping import Heaping
 from bayesprior.nuisance.lapses import FrequentLapses
 from bayesprior.nuisance.pulls import PreviousResponse, PreviousStimulus
+from bayesprior.nuisance.repeats import Repeats
 
 __all__ = [
     "Bias",
@@ -17,5 +18,6 @@ __all__ = [
     "NoiseGrowth",
     "PreviousResponse",
     "PreviousStimulus",
+    "Repeats",
     "Term",
 ]

@@ -1,6 +1,7 @@
 """What every nuisance term provides."""
 
 from abc import ABC
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from bayesprior.parts import Choice
 from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
+SPREAD_LOG_SD = 0.3
 MOST_BELOW_ZERO = 0.17  # of the window: as far as its margin reaches past a stimulus of 0
 
 
@@ -26,6 +28,8 @@ class Term(Choice, ABC):
     stage : int
         Terms act in this order, from perception to the keyboard. At stage 0 a term has no
         `apply`: a task takes up its parameter with `scope.nuisance`, if a belief is formed.
+    uses_history : bool
+        Whether it reads `scope.history`.
     title : str
         The term as a noun, such as "a shift".
     finding : str
@@ -33,8 +37,9 @@ class Term(Choice, ABC):
     """
 
     stage: ClassVar[int] = 50
-    title: ClassVar[str]
-    finding: ClassVar[str]
+    uses_history: ClassVar[bool] = False
+    title: ClassVar[str] = "a term of your own"
+    finding: ClassVar[str] = "Your own term is {}."
 
     def objection(self, task: Task, noise: Noise) -> str | None:
         """Why the term has no meaning for this task and noise, if it has none."""
@@ -49,8 +54,16 @@ class Term(Choice, ABC):
         return answering
 
 
+def nuisance_parameter(parameter: Parameter, neutral: float) -> Parameter:
+    """One that a design may barely show, so that the spread of its effects has to be assumed.
+
+    Free to shrink or grow without limit, each such spread would make a funnel of its own.
+    """
+    return replace(parameter, neutral=neutral, spread_log_sd=SPREAD_LOG_SD)
+
+
 def is_magnitude(task: Task, axis: Axis) -> bool:
-    """Whether θ runs up from a true zero, as a duration does and a position or a chance does not."""
+    """Whether θ runs up from a true zero, as a duration does and a position does not."""
     is_unbounded = not (axis.is_circle or np.isfinite(task.support[1]))
     return is_unbounded and axis.low >= -MOST_BELOW_ZERO * axis.span
 

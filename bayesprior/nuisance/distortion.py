@@ -6,7 +6,7 @@ from bayesprior.design import Design
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
-from bayesprior.nuisance.base import Term, is_magnitude, needs_a_value
+from bayesprior.nuisance.base import Term, is_magnitude, needs_a_value, nuisance_parameter
 from bayesprior.parameters import SPIKE_AND_SLAB, Parameter
 from bayesprior.parts import part
 from bayesprior.scope import Scope
@@ -49,7 +49,7 @@ class Bias(Term):
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
         axis = task.response_axis(design.axis)
         shift = Parameter.real("bias", 0, self._sd * axis.span)
-        shift = replace(shift, neutral=0.0, effect_unit=EFFECT_UNIT)
+        shift = replace(nuisance_parameter(shift, 0.0), effect_unit=EFFECT_UNIT)
         if self.expected:
             return [shift]
         # People tend to scale a magnitude about zero, which shifts the middle of the window too.
@@ -90,8 +90,8 @@ class Gain(Term):
         return None if self.expected else needs_a_value(task)
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        gain = Parameter.positive("gain", 1, self._log_sd)
-        return [replace(gain, neutral=1.0, spike=None if self.expected else DISTORTION)]
+        gain = nuisance_parameter(Parameter.positive("gain", 1, self._log_sd), 1.0)
+        return [replace(gain, spike=None if self.expected else DISTORTION)]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         return answering.stretched(*values)

@@ -1,10 +1,8 @@
 """Too little or too much weight on the evidence."""
 
-from dataclasses import replace
-
 from bayesprior.design import Design
 from bayesprior.noise import Noise
-from bayesprior.nuisance.base import Term
+from bayesprior.nuisance.base import Term, nuisance_parameter
 from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.tasks import Task
@@ -29,4 +27,4 @@ class EvidenceWeight(Term):
         return None if isinstance(task, RecordedTask) else "its evidence was not recorded"
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        return [replace(Parameter.positive(LIKELIHOOD_POWER, 1, LOG_SD), neutral=1.0)]
+        return [nuisance_parameter(Parameter.positive(LIKELIHOOD_POWER, 1, LOG_SD), 1.0)]

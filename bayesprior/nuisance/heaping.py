@@ -1,5 +1,7 @@
 """Responses heaped on round numbers."""
 
+import re
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Annotated
 
@@ -56,9 +58,15 @@ class Heaping(Term):
         ]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
-        if not scope.design.steps:
-            return answering
-        shares, rest = [], pt.ones_like(values[0]) if values else pt.ones((1, 1))
+        shares, rest = [], 1
         for chance in values:
             shares, rest = [*shares, rest * chance], rest * (1 - chance)
-        return replace(answering, shares=pt.concatenate([*shares, rest], axis=1))
+        return (
+            replace(answering, shares=pt.concatenate([*shares, rest], 1)) if values else answering
+        )
+
+
+def steps_named(parameters: Collection[str]) -> list[float]:
+    """The steps that these names of parameters stand for."""
+    found = (re.fullmatch(rf"{PREFIX}(\d*\.?\d+(e[-+]\d+)?)", each) for each in parameters)
+    return [float(each[1]) for each in found if each]

@@ -12,6 +12,7 @@ from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
 MOST_LAPSES = 0.5  # beyond it, the lapses would be the behaviour and the rest the exception
+LOGIT_SD = 1.5
 
 
 @part
@@ -23,7 +24,7 @@ class FrequentLapses(Term):
     title = "frequent lapses"
 
     def describe(self) -> str:
-        return describe_lapses(MOST_LAPSES)
+        return describe_lapses(MOST_LAPSES, LOGIT_SD)
 
     def objection(self, task: Task, noise: Noise) -> str | None:
         if not task.has_beliefs:
@@ -31,4 +32,4 @@ class FrequentLapses(Term):
         return None if noise.lapse == "infer" else "the lapse rate is fixed"
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
-        return replace(answering, lapse=lapse_rate(MOST_LAPSES))
+        return replace(answering, lapse=lapse_rate(MOST_LAPSES, LOGIT_SD))

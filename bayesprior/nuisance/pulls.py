@@ -1,17 +1,16 @@
 """Leaning on the trial before."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from bayesprior.design import Design
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Array, Tensor
 from bayesprior.history import History
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
-from bayesprior.nuisance.base import Term, needs_a_value
+from bayesprior.nuisance.base import Term, needs_a_value, nuisance_parameter
 from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.scope import Scope
@@ -24,6 +23,7 @@ class Pull(Term):
     """Moves the estimate a share of the way to something in the trial before; if negative, away."""
 
     name: ClassVar[str]
+    uses_history = True
 
     @abstractmethod
     def target(self, history: History) -> Array: ...
@@ -35,18 +35,21 @@ class Pull(Term):
         return needs_a_value(task)
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        pull = replace(Parameter.real(self.name, 0, PULL_SD), neutral=0.0)
+        pull = nuisance_parameter(Parameter.real(self.name, 0, PULL_SD), 0.0)
         return [pull] if design.has_history else []
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
-        if not (values and scope.history):
+        if not values:
             return answering
-        (share,), axis, target = values, scope.axis, self.target(scope.history)
+        (share,), axis, history = values, scope.axis, scope.history
+        if not axis.is_circle:  # with no trial before, the middle of the window stands in
+            answering = answering.stretched(1 - share)
+        if history is None:
+            return answering
         if axis.is_circle:  # where the pull fades to nothing for a target straight opposite
-            sine = axis.unit_vectors(target - scope.history.stimulus)[1]
+            sine = axis.unit_vectors(self.target(history) - history.stimulus)[1]
             return answering.carrying(share, sine * axis.span / (2 * np.pi))
-        has_one = data(1.0 * ~np.isnan(target[scope.rows]))[:, None]
-        return answering.stretched(1 - share * has_one).carrying(share, target - axis.middle)
+        return answering.carrying(share, self.target(history) - axis.middle)
 
 
 @part

@@ -1,6 +1,6 @@
 """Simulation-based calibration: do the intervals hold the truth as often as they say?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,7 +19,8 @@ from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
 from bayesprior.grid import Axis
 from bayesprior.inference.run import Options
-from bayesprior.model.per_trial import ParameterDraws, PerTrial
+from bayesprior.model.per_trial import ParameterDraws
+from bayesprior.model.record import to_simulate
 from bayesprior.model.simulate import draw_parameters, example_design, with_responses
 from bayesprior.model.spec import ModelSpec
 from bayesprior.planning.simulated import OPTIONS, as_result, check_count, run_all, seeded
@@ -115,13 +116,13 @@ def _simulation(
     cores: int,
 ) -> Archive:
     rng = np.random.default_rng([options.seed or 0, run])
-    made = simulator.design(design)
+    made = to_simulate(simulator, design)
     truth = draw_parameters(simulator, made, design, rng)
     trials = with_responses(simulator, design, {}, truth, rng).rename(
         columns={simulator.response: model.response}
     )
     fit, truth = (
-        fitting.fit(Result, model, trials, seeded(options, rng, cores)),
+        fitting.fit(Result, model, trials, seeded(options, rng, cores), refine=False),
         truth.expand_dims(SAMPLE_DIMS),
     )
     theta = fit.axis.inside.theta[[int(place * fit.axis.size) for place in PLACES]]
@@ -129,9 +130,9 @@ def _simulation(
     drawn = {
         name: each[chosen] for name, each in _quantities(fit.posterior, fit.axis, theta).items()
     }
-    if simulator == model:  # the likelihood depends on every parameter, and on the data
-        parameters: Any = truth.data_vars
-        forward = PerTrial(model, fit.design, fit.trials, ParameterDraws(parameters, {}))
+    # The likelihood depends on every parameter, and on the data.
+    if simulator == model and fit.design == made:
+        forward = replace(fit.per_trial(), parameters=ParameterDraws.of({"posterior": truth}))
         true["log_likelihood"] = forward.score("log_likelihood", fit.answered, fit.responses).sum(1)
         drawn["log_likelihood"] = fit.draws_of("log_likelihood", slice(None), chosen).sum(axis=1)
     ranks = {}

@@ -18,6 +18,7 @@ from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
 from bayesprior.grid import Axis
 from bayesprior.inference.run import Options
+from bayesprior.model.record import to_simulate
 from bayesprior.model.simulate import draw_parameters, example_design, with_responses
 from bayesprior.model.spec import ModelSpec
 from bayesprior.planning.simulated import as_result, seeded
@@ -42,7 +43,7 @@ class Experiment:
     def simulate(self, rng: np.random.Generator) -> tuple[pd.DataFrame, xr.DataArray | None]:
         """The trials, and the true density of the subject or the population."""
         table = self._design(rng)
-        design, given = self.model.design(table), dict(self.parameters)
+        design, given = to_simulate(self.model, table), dict(self.parameters)
         if self.prior is not None:
             given["prior"] = (
                 _varied(self.prior, design, rng) if design.factor(SUBJECT) else self.prior
@@ -74,7 +75,8 @@ class Experiment:
 def simulate_and_fit(experiment: Experiment, options: Options, run: int, cores: int) -> Archive:
     rng = np.random.default_rng([options.seed or 0, run])
     (trials, truth), options = experiment.simulate(rng), seeded(options, rng, cores)
-    fit, row = fitting.fit(Result, experiment.model, trials, options), {}
+    # The responses were made on the model's own grid, which is then exact.
+    fit, row = fitting.fit(Result, experiment.model, trials, options, refine=False), {}
     if truth is not None:
         bands = interval(main_prior(fit.posterior))
         widths = xr.DataArray(fit.axis.inside.widths, dims="theta")
@@ -84,7 +86,7 @@ def simulate_and_fit(experiment: Experiment, options: Options, run: int, cores: 
     if experiment.rivals:
         quick = replace(options, retries=0)
         others = {
-            name: fitting.fit(Result, each, trials, quick)
+            name: fitting.fit(Result, each, trials, quick, refine=False)
             for name, each in experiment.rivals.items()
         }
         lead = ranking.compare({"the truth": fit, **others}).clearly_ahead_of("the truth")

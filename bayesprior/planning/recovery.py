@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesprior.analysis.comparison.strategies import Strategies, rivals_of
+from bayesprior.analysis.comparison.strategies import Strategies, observers_named, with_common_terms
 from bayesprior.batch.executor import Executor
 from bayesprior.batch.fits import batch_options
 from bayesprior.batch.workers import Job
@@ -93,8 +93,11 @@ def recover(
     for cell in product(named, truths, *sizes):
         stimuli, prior, people = named[cell[0]], truths[cell[1]], cell[2]
         own = replace(model, subject=(model.subject or "subject") if people > 1 else None)
-        others = rivals_of(own, rivals) if rivals is None or len(rivals) else {}
-        others = {name: each for name, each in others.items() if each != own}
+        named_rivals = observers_named(own, rivals) if rivals is None or len(rivals) else {}
+        others = {k: replace(own, observer=v) for k, v in named_rivals.items() if v != own.observer}
+        if others:
+            evened = with_common_terms({None: own, **others})
+            own, others = evened[None], {name: evened[name] for name in others}
         fixed = None if prior is None else as_fixed(prior)
         experiment = Experiment(own, stimuli, fixed, people, cell[3], parameters, others)
         experiment.simulate(np.random.default_rng(seed))  # so that bad input is met before any fit

@@ -11,6 +11,7 @@ from bayesprior import plots
 from bayesprior.analysis.check import check
 from bayesprior.analysis.comparison.ranking import Comparison
 from bayesprior.analysis.distances import distance
+from bayesprior.analysis.nuisance import used_terms
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import summary
 from bayesprior.analysis.unusual import unusual_subjects
@@ -34,7 +35,7 @@ def fit_page(fit: Result, reference: Any) -> Page:
         figures=list(_figures(fit, reference)),
         diagnostics=found.findings,
         tables=list(_tables(fit, reference)),
-        model=fit.model.in_words(),
+        model=fit.model.in_words(used_terms(fit)),
         methods=words.methods(fit),
     )
 

@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-import xarray as xr
-
-from bayesprior.analysis import contrasts
+from bayesprior.analysis import contrasts, nuisance
 from bayesprior.analysis.outliers import outliers
-from bayesprior.analysis.summary import LEVEL, average, interval, main_prior, moments
+from bayesprior.analysis.summary import LEVEL, figure, main_prior, moments, typical
 from bayesprior.analysis.unusual import unusual_subjects
 from bayesprior.design import CONDITION, SUBJECT, TIME
 from bayesprior.fit.result import Result
-from bayesprior.grid import Axis
 from bayesprior.model.build import POPULATION
 
 MOST_PAIRS = 6
@@ -38,9 +35,10 @@ def findings(fit: Result) -> Iterator[str]:
     for name, meaning in MEANINGS.items():
         if name in fit.posterior:
             group = POPULATION + name in fit.posterior
-            draws = fit.posterior[POPULATION * group + name]
+            draws = typical(fit.posterior, name)
             over = " on average" * (draws.ndim > 2)
-            yield f"The {'typical ' * group}{meaning} is {_figure(draws)}{over}."
+            yield f"The {'typical ' * group}{meaning} is {figure(draws)}{over}."
+    yield from nuisance.in_words(fit)
     flagged = int(outliers(fit)["flagged"].sum())
     yield f"Responses flagged as outliers: {flagged:,} of {len(fit.answered):,}."
 
@@ -53,9 +51,10 @@ def _priors(fit: Result) -> Iterator[str]:
         own, where = (shape, "") if label is None else (shape.sel(condition=label), f" in {label}")
         yield (
             f"{whose} prior{where} has a mean of "
-            f"{_figure(own['mean'], fit.design.axis)} and an SD of "
-            f"{_figure(own['sd'])}."
+            f"{figure(own['mean'], fit.design.axis)} and an SD of "
+            f"{figure(own['sd'])}."
         )
+    yield from nuisance.confounds(fit)
     for pair in condition_pairs(fit):
         yield contrasts.contrast(fit, *pair).verdict
     if fit.design.factor(TIME):
@@ -64,13 +63,6 @@ def _priors(fit: Result) -> Iterator[str]:
         unusual = unusual_subjects(fit).query("flagged").index
         names = ", ".join(map(str, unusual)) or "none"
         yield f"Subjects whose prior is unusually far from the population's: {names}."
-
-
-def _figure(draws: xr.DataArray, axis: Axis | None = None) -> str:
-    bands = interval(average(draws, axis))
-    return "{:.3g} ({:.3g} to {:.3g})".format(
-        *(float(bands[k]) for k in ("mean", "lower", "upper"))
-    )
 
 
 def methods(fit: Result) -> str:

@@ -1,8 +1,8 @@
 """What every task provides."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from dataclasses import dataclass, field, fields
+from typing import Annotated, ClassVar, Literal, get_origin
 
 import numpy as np
 import pandas as pd
@@ -100,6 +100,12 @@ class Task(Choice, ABC):
     def choices(self) -> Categories | None:
         """The possible responses, where they are not values of θ."""
         return None
+
+    def columns(self) -> list[str]:
+        """The names of the columns that it reads: its settings that may be any text."""
+        free = [each.name for each in fields(self) if get_origin(each.type) is not Literal]
+        settings = [getattr(self, name) for name in free]
+        return [*(each for each in settings if isinstance(each, str)), *self.noise_columns()]
 
     def noise_columns(self) -> tuple[str, ...]:
         """The columns that give each stimulus of a trial its level of sensory noise."""

@@ -14,7 +14,7 @@ from bayesprior import trials as table
 from bayesprior.beliefs import LEAST_MASS, Beliefs
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Tensor, data
 from bayesprior.grid import Axis
 from bayesprior.losses import Absolute, Loss
 from bayesprior.parts import part
@@ -88,8 +88,8 @@ class Discrimination(LineTask):
     def choices(self) -> Categories:
         return Categories(self.categories, (0.0,))
 
-    def stimuli(self, trials: pd.DataFrame) -> Array:
-        return np.concatenate([self._read(trials, name) for name in (self.test, self.reference)])
+    def stimulus_columns(self) -> tuple[str, ...]:
+        return self.test, self.reference
 
     def check_informative(self, trials: pd.DataFrame) -> None:
         levels = (

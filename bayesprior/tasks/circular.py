@@ -9,6 +9,7 @@ from bayesprior.errors import InputError
 from bayesprior.graphs import Array
 from bayesprior.grid import Axis
 from bayesprior.parts import part
+from bayesprior.strays import refuse_stray_angles
 from bayesprior.tasks.hidden import SENSORY_SPREAD, HiddenTask
 from bayesprior.tasks.measurement import Blobs
 
@@ -58,6 +59,7 @@ class Circular(HiddenTask):
 
     def axis(self, trials: pd.DataFrame) -> Axis:
         stimuli, period = self.stimuli(trials), self.period
+        refuse_stray_angles(trials, self.stimulus, stimuli, period)
         in_radians = period >= 90 and np.ptp(stimuli) > 1 and np.abs(stimuli).max() <= 2 * np.pi
         in_degrees = period <= 7 and np.ptp(stimuli) > 10 * period
         if (in_radians and (stimuli * 2 % 1).any()) or in_degrees:

@@ -31,6 +31,12 @@ class Gaussian(ColumnTask):
         observation, sd = stimuli.T[:, :, None]
         return -0.5 * ((theta - observation) / sd) ** 2 - np.log(np.sqrt(2 * np.pi) * sd)
 
+    def placing(self, stimuli: Array) -> list[tuple[str | float, Array]]:
+        observation, sd = stimuli.T
+        place = np.log(observation) if self.grid.log and observation.min() > 0 else observation
+        ends = np.where(observation < np.median(observation), observation - sd, observation + sd)
+        return [(self.observation, place)] + [(self.sd, ends)] * (not self.grid.log)
+
     def extent(self, stimuli: Array, sds: float) -> Span:
         observation, sd = stimuli.T
         low = (observation - sds * sd).min()

@@ -1,5 +1,6 @@
 """Estimating a magnitude: a duration, a length, a number."""
 
+from abc import abstractmethod
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
@@ -11,6 +12,7 @@ from bayesprior.errors import InputError
 from bayesprior.graphs import Array
 from bayesprior.grid import Axis, lay_out
 from bayesprior.parts import part
+from bayesprior.strays import refuse_strays
 from bayesprior.tasks.hidden import SENSORY_SPREAD, HiddenTask
 
 GRID_SIZE = 64
@@ -31,17 +33,26 @@ class LineTask(HiddenTask):
     def _is_log(self) -> bool:
         return self.scaling == "weber" if self.grid.log is None else self.grid.log
 
+    @abstractmethod
+    def stimulus_columns(self) -> tuple[str, ...]: ...
+
+    def stimuli(self, trials: pd.DataFrame) -> Array:
+        return np.concatenate([self._read(trials, name) for name in self.stimulus_columns()])
+
     def _read(self, trials: pd.DataFrame, name: str) -> Array:
         if self.scaling == "constant" and not self._is_log:
             return table.numbers(trials, name)
         why = (
-            "A log or Weber axis has no place for them. Drop those rows, or use a constant scaling."
+            "A log or Weber axis has no place for them. Drop those rows, declare a code with "
+            "--missing or Selection(missing=[...]), or use a constant scaling."
         )
         return table.positive(trials, name, why)
 
     def axis(self, trials: pd.DataFrame) -> Axis:
         stimuli, log = self.stimuli(trials), self._is_log
         to, back = (np.log, np.exp) if log else (np.asarray, np.asarray)
+        if not self.grid.window:
+            refuse_strays(trials, self.stimulus_columns(), to(stimuli))
         ends = np.array(self.grid.window or (stimuli.min(), stimuli.max()))
         if ends[0] == ends[1]:
             raise InputError(f"Every stimulus is {ends[0]:g}. A prior shows only across several.")
@@ -114,8 +125,8 @@ class Magnitude(LineTask):
     def noise_columns(self) -> tuple[str, ...]:
         return (self.noise_by,) if self.noise_by else ()
 
-    def stimuli(self, trials: pd.DataFrame) -> Array:
-        return self._read(trials, self.stimulus)
+    def stimulus_columns(self) -> tuple[str, ...]:
+        return (self.stimulus,)
 
     def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
         stimulus = rng.choice(np.linspace(500, 1200, 8), size)

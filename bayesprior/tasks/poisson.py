@@ -38,6 +38,11 @@ class Poisson(ColumnTask):
         count, exposure = stimuli.T[:, :, None]
         return count * np.log(exposure * theta) - exposure * theta - gammaln(count + 1)
 
+    def placing(self, stimuli: Array) -> list[tuple[str | float, Array]]:
+        count, exposure = stimuli.T
+        rate = np.sqrt((count + 1) / exposure)
+        return [(self.count, np.maximum(rate, np.quantile(rate, 0.05)))]  # the window starts at 0
+
     def extent(self, stimuli: Array, sds: float) -> Span:
         count, exposure = stimuli.T
         high = ((np.sqrt(count + 1) + sds / 2) ** 2 / exposure).max()  # √count has an SD of ½

@@ -14,6 +14,7 @@ from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.grid import Axis, Span, lay_out
 from bayesprior.scope import Scope, Slot, distinct
+from bayesprior.strays import refuse_strays
 from bayesprior.tasks.base import Evidence, Task
 from bayesprior.trials import name_rows
 
@@ -100,6 +101,10 @@ class ColumnTask(RecordedTask):
     def extent(self, stimuli: Array, sds: float) -> Span:
         """The range of θ that lies within `sds` likelihood SDs of some stimulus."""
 
+    def placing(self, stimuli: Array) -> list[tuple[str | float, Array]]:
+        """The columns that set the window, each with values of which none should stand alone."""
+        return []
+
     def rows(self, trials: pd.DataFrame, theta: Array) -> tuple[Array, Array]:
         stimuli = self.stimuli(trials)
         first, which = distinct(stimuli)
@@ -107,6 +112,9 @@ class ColumnTask(RecordedTask):
 
     def window_and_reach(self, trials: pd.DataFrame) -> tuple[Span, Span]:
         stimuli = self.stimuli(trials)
+        for name, places in () if self.grid.window else self.placing(stimuli):
+            if isinstance(name, str):
+                refuse_strays(trials, (name,), places)
         window = self.grid.window or self.extent(stimuli, 1.0)
         return window, self.extent(stimuli, 1.0 + self.grid.padding)
 

@@ -121,7 +121,8 @@ def _refit(
     design, trials, response = prepared
     kept, answered = response.copy(), np.flatnonzero(~np.isnan(response))
     kept[answered[np.isin(units, left_out)]] = np.nan
-    refit = fitting.fit_prepared(Result, model, design, trials, kept, replace(options, cores=cores))
+    options = replace(options, cores=cores)
+    refit = fitting.fit_prepared(Result, model, design, trials, kept, options, refine=False)
 
     def scored(places: Array) -> Array:
         rows = answered[places]

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import arviz as az
@@ -14,6 +15,7 @@ from bayesprior import trials as table
 from bayesprior.analysis.comparison.frequencies import frequencies
 from bayesprior.analysis.comparison.held_out import Unit, held_out, units_of
 from bayesprior.analysis.loo import as_elpd
+from bayesprior.analysis.nuisance import listed, used_terms
 from bayesprior.analysis.residuals import unexplained
 from bayesprior.batch.executor import Executor
 from bayesprior.errors import InputError
@@ -65,6 +67,14 @@ class Comparison:
         """Each strategy's share of the population, and the chance that it is the most common."""
         return frequencies(self._by_subject, self.fits[self.best].sampling.options.seed)
 
+    @cached_property
+    def nuisance(self) -> pd.DataFrame:
+        """Whether each fit had each nuisance term that any of them had."""
+        had = {name: [x.title for x in used_terms(self.fits[name])] for name in self.table.index}
+        terms = dict.fromkeys(chain(*had.values()))
+        rows = [[term in each for term in terms] for each in had.values()]
+        return pd.DataFrame(rows, self.table.index, list(terms))
+
     @property
     def verdict(self) -> str:
         rows, tied = self.table, self.tied
@@ -81,6 +91,11 @@ class Comparison:
             text += (
                 f" But {self.best} is the best of these and still wrong: {'; '.join(self.misfit)}."
             )
+        allowances = [
+            term if had.all() else f"{term} ({', '.join(had.index[had])} only)"
+            for term, had in self.nuisance.items()
+        ]
+        text += f" The fits allow for {listed(allowances)}." * bool(allowances)
         doubts = {
             "Not converged": rows.index[~rows["converged"]],
             "Less sure, as some predictions rest on few draws": rows.index[rows["unreliable"] > 0],

@@ -39,16 +39,29 @@ def standard_set(model: ModelSpec, true_prior: Any = None) -> dict[str, Observer
     return {name: each for name, each in parsed.items() if not each.unsuited(model.task)}
 
 
-def rivals_of(
+def observers_named(
     model: ModelSpec, strategies: Strategies, true_prior: Any = None
-) -> dict[str, ModelSpec]:
+) -> dict[str, Observer]:
     chosen: Mapping[str, Any] = standard_set(model, true_prior)
     if isinstance(strategies, Mapping):
         chosen = strategies
     elif strategies is not None:
         names = [strategies] if isinstance(strategies, str) else strategies
         chosen = {name: chosen.get(name, name) for name in names}
-    return {name: replace(model, observer=observer) for name, observer in chosen.items()}
+    return {name: Observer.parse(observer) for name, observer in chosen.items()}
+
+
+def with_common_terms[K](models: Mapping[K, ModelSpec]) -> dict[K, ModelSpec]:
+    """None keeps a default nuisance term that would let it pass for another of them."""
+    blurring = {kind for each in models.values() for kind in each.observer.stands_for}
+    return {name: replace(each, nuisance=each.terms(blurring)) for name, each in models.items()}
+
+
+def rivals_of(
+    model: ModelSpec, strategies: Strategies, true_prior: Any = None
+) -> dict[str, ModelSpec]:
+    observers = observers_named(model, strategies, true_prior).items()
+    return with_common_terms({name: replace(model, observer=each) for name, each in observers})
 
 
 def fit_and_compare(

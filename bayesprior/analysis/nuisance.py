@@ -1,0 +1,118 @@
+"""What a fit found of its nuisance terms, and what its design could not tell from the prior."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+import numpy as np
+import xarray as xr
+
+from bayesprior.analysis.summary import average, figure, interval, main_prior, moments, typical
+from bayesprior.design import CONDITION
+from bayesprior.fit.result import Result
+from bayesprior.nuisance import FrequentLapses, Heaping, Term
+from bayesprior.nuisance.heaping import PREFIX
+from bayesprior.tasks import Discrimination
+from bayesprior.tasks.recorded import LIKELIHOOD_POWER
+
+# Draws this near to none stand for a subject who has none. A bias is in windows.
+NEGLIGIBLE = {"bias": 0.01, "gain": 0.015, LIKELIHOOD_POWER: 0.1}
+LEAST_DRAWS = 40
+NARROWER = 0.6  # an interval that an assumption cuts to this share was resting on the term
+
+
+def used_terms(fit: Result) -> list[Term]:
+    """The model's terms, less those to which its observer or its trials gave no meaning."""
+
+    steps = fit.design.steps
+
+    def is_used(term: Term) -> bool:
+        if isinstance(term, Heaping):
+            return bool(steps and (steps.heaps or steps.is_coarse))
+        return isinstance(term, FrequentLapses) or bool(_found(fit, term))
+
+    return list(filter(is_used, fit.model.terms()))
+
+
+def listed(words: list[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def in_words(fit: Result) -> Iterator[str]:
+    """A sentence for each term that is clearly there, and one for all the rest."""
+    unclear, steps = [], fit.design.steps
+    for term in used_terms(fit):
+        for name, neutral in _found(fit, term).items():
+            draws = typical(fit.posterior, name)
+            bands = interval(average(draws))
+            if neutral is not None and bands["lower"] <= neutral <= bands["upper"]:
+                unclear.append(term.title)
+            else:
+                whose = "For the typical subject, " * fit.design.has_population
+                text = term.finding.format(figure(draws), step=name.removeprefix(PREFIX))
+                yield whose + (text[0].lower() if whose else text[0]) + text[1:]
+    if steps and steps.is_coarse:
+        yield f"Every response is a multiple of {steps.unit:.4g}, and is taken as rounded to one."
+    if unclear:
+        whose = " in the typical subject" * fit.design.has_population
+        yield f"There is no clear sign{whose} of {listed(unclear, 'or')}."
+
+
+def confounds(fit: Result) -> Iterator[str]:
+    """Where the prior's bands are wide because a term could stand in for it."""
+    prior = fit.posterior.get("prior")
+    if prior is None or not np.ptp(prior.to_numpy()[0], axis=0).any():
+        return
+    task, had = fit.model.task, {name for term in used_terms(fit) for name in _found(fit, term)}
+    if distortions := [name for name in ("bias", "gain") if name in had]:
+        answer, is_narrower = _assuming_none(fit, distortions)
+        # No prior on a circle can mimic a rotation, and in a pair the bias is one of order.
+        is_exempt = fit.axis.is_circle or isinstance(task, Discrimination)
+        one_level = not is_exempt and task.noise_levels(fit.trials) < 2
+        if one_level or is_narrower:
+            cause = "With one level of noise in the evidence, a" if one_level else "Here a"
+            column = ", and name their column in noise_by" * ("sensory_sigma" in fit.posterior)
+            yield (
+                f"{cause} shift or gain of the responses cannot be told from the prior's place and "
+                f"width, and the intervals allow for that. If responses are unbiased, {answer}. "
+                f"To settle it, mix trials at two or more well-separated levels of noise{column}."
+            )
+    if LIKELIHOOD_POWER in had:
+        answer, is_narrower = _assuming_none(fit, [LIKELIHOOD_POWER])
+        if is_narrower:
+            yield (
+                "Less weight on the evidence would look much like a narrower prior, and the "
+                f"intervals allow for that. If it has its due weight, {answer}. No number of point "
+                "estimates can part the two for a prior of the task's usual family."
+            )
+
+
+def _found(fit: Result, term: Term) -> dict[str, float | None]:
+    """The neutral value of each of a term's parameters that the fit has."""
+    parameters = term.parameters(fit.model.task, fit.design)
+    return {each.name: each.neutral for each in parameters if each.name in fit.posterior}
+
+
+def _assuming_none(fit: Result, names: list[str]) -> tuple[str, bool]:
+    """The prior among the draws in which these are negligible, and whether it is much surer."""
+
+    def is_negligible(name: str) -> xr.DataArray:
+        draws = average(typical(fit.posterior, name))
+        return abs(draws / fit.axis.span if name == "bias" else draws - 1) < NEGLIGIBLE[name]
+
+    chosen = reduce(np.logical_and, map(is_negligible, names)).to_numpy()
+    if chosen.sum() < LEAST_DRAWS:
+        return 'a fit with nuisance="none" gives the narrower answer', False
+    shape = moments(main_prior(fit.posterior), fit.axis)
+    narrow = xr.Dataset({name: (x.dims, x.to_numpy()[chosen][None]) for name, x in shape.items()})
+    is_narrower = any(
+        average(narrow[name]).std() < NARROWER * average(shape[name]).std()
+        for name in ("mean", "sd")
+    )
+    clauses = []
+    for place, label in enumerate(fit.design.coords.get(CONDITION, [None])):
+        own, where = narrow.isel(condition=place, missing_dims="ignore"), f" in {label}"
+        clauses.append(
+            f"a mean of {figure(own['mean'], fit.axis)} and an SD of {figure(own['sd'])}"
+            + where * (label is not None)
+        )
+    return f"the prior has {'; '.join(clauses)}", is_narrower

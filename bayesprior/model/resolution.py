@@ -1,0 +1,75 @@
+"""Whether a grid is fine enough for the posterior that was found on it.
+
+Beliefs are summed at the cells' centres. That fails where one cell spans several sensory SDs, as
+it does at a peak of the prior under efficient coding, and a fit will then seek out such cells if
+their error happens to suit the responses.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from bayesprior.design import Design
+from bayesprior.graphs import Array, evaluate
+from bayesprior.model.per_trial import ParameterDraws, PerTrial
+from bayesprior.priors import Dirichlet
+from bayesprior.scope import Slot
+from bayesprior.tasks.hidden import HiddenTask
+
+MOST_CHANGE = 0.05  # in nats a trial: what moving each estimate by a twentieth of σ would do
+DRAWS, TRIALS = 8, 600
+NEAR_THE_FLOOR = 1.3
+SHARPEST_BEND = 0.25  # of the log prior from cell to cell: that of an SD of two cells
+
+
+def coarseness(forward: PerTrial, rows: Array, response: Array) -> str | None:
+    """What shows the grid to be too coarse, if anything does."""
+    task, axis, fitted = forward.spec.task, forward.design.axis, forward.parameters.fitted
+    prior = getattr(forward.spec.observer, "prior", None)
+    if isinstance(prior, Dirichlet) and prior.size == "cells":  # where the grid is the model
+        return None
+    if isinstance(task, HiddenTask):
+        least = fitted["sensory_sigma"].mean(["chain", "draw"]).min()
+        if least < NEAR_THE_FLOOR * task.sensory_floor(axis):
+            return "sensory noise is near the least that it resolves"
+    elif "prior" not in fitted or not _is_sharp(fitted["prior"].to_numpy()[:, -DRAWS:]):
+        return None  # a recorded likelihood chose a grid that resolves it
+    some = np.unique(np.linspace(0, len(rows) - 1, TRIALS).astype(int))
+    draws = np.linspace(0, forward.parameters.count - 1, DRAWS).astype(int)
+    finer = replace(
+        forward,
+        design=replace(forward.design, axis=axis.halved),
+        parameters=_Interpolated(fitted, {}, forward.design),
+    )
+    before, after = (
+        each.score("log_likelihood", rows[some], response[some], draws) for each in (forward, finer)
+    )
+    change = np.sqrt(np.mean((after - before) ** 2))
+    found = f"halving its cells moves a trial's log-likelihood by {change:.2g}"
+    return found if change > MOST_CHANGE else None
+
+
+def _is_sharp(density: Array) -> bool:
+    bend = np.abs(np.diff(np.log(density + 1e-30), 2))
+    return bool(np.average(bend, weights=density[..., 1:-1] + 1e-30) > SHARPEST_BEND)
+
+
+@dataclass(frozen=True)
+class _Interpolated(ParameterDraws):
+    """Draws that were made on the grid of `coarse`, for any other."""
+
+    coarse: Design
+
+    def for_slot(self, slot: Slot, design: Design, draws: Array) -> Array:
+        values, axis = super().for_slot(slot, self.coarse, draws), self.coarse.axis
+        if not slot.unknown.on_grid:
+            return values
+        if slot.unknown.size == 0:
+            known = evaluate(slot.unknown.value(slot.unknown.typical()))[0]
+            return np.broadcast_to(known, (*values.shape[:-1], len(known)))
+        place, logs = axis.position, np.log(values + 1e-300)
+        if axis.is_circle:
+            place, logs = np.r_[place, place[0] + 1], np.concatenate([logs, logs[..., :1]], -1)
+        ends = "periodic" if axis.is_circle else "not-a-knot"
+        return np.exp(CubicSpline(place, logs, axis=-1, bc_type=ends)(design.axis.position))
