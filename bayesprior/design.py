@@ -84,7 +84,7 @@ class Steps:
 class Design:
     """`crossed` is whether any subject met more than one condition.
 
-    The last two are facts about the record, and the only ones for which responses are read.
+    The last three are facts about the record, and the only ones for which responses are read.
     """
 
     axis: Axis
@@ -92,6 +92,7 @@ class Design:
     pooling: Pooling = "partial"
     crossed: bool = False
     has_history: bool = False  # whether any row is known to follow another
+    accumulates: bool = False  # whether rows mostly add to the evidence of the one before
     steps: Steps | None = None
 
     def factor(self, dim: str) -> Factor | None:

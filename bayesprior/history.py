@@ -23,18 +23,20 @@ def previous_rows(trials: pd.DataFrame, runs: tuple[str, ...]) -> Array:
 
 @dataclass(frozen=True)
 class History:
-    """Each row's own stimulus, and the stimulus and response before it, or NaN for both."""
+    """Each row's own stimulus; and the row, stimulus and response before it, or -1 and NaN."""
 
     stimulus: Array
+    previous: Array
     previous_stimulus: Array
     previous_response: Array
 
     @classmethod
     def of(cls, axis: Axis, stimulus: Array, response: Array, previous: Array) -> "History":
         """A missing or wild response leaves nothing to lean on."""
-        before = np.where(previous < 0, np.nan, response[previous])
-        is_known = np.abs(axis.wrap(before - axis.middle)) <= axis.span
-        return cls(stimulus, *(np.where(is_known, x, np.nan) for x in (stimulus[previous], before)))
+        is_sane = np.abs(axis.wrap(response - axis.middle)) <= axis.span
+        previous = np.where(is_sane[previous], previous, -1)
+        before = (np.where(previous < 0, np.nan, each[previous]) for each in (stimulus, response))
+        return cls(stimulus, previous, *before)
 
 
 def is_sorted(values: Array, previous: Array, subject: Array) -> Array:

@@ -43,7 +43,8 @@ class Unknown(ABC):
 
     name: str
     size: int | None = None  # the number of coefficients, where there is more than one
-    own_size: int | None = None  # where subjects differ only in so many leading coefficients
+    unpooled = 0  # how many leading coefficients have no effects
+    own_size: int | None = None  # where subjects differ only in so many of the next
     by: str | None = None  # a column with one value for each of its levels
     ranks: tuple[int, ...] | None = None  # of those values, where their order is known
     varies_over: tuple[str, ...] = (SUBJECT, CONDITION)

@@ -73,7 +73,7 @@ def _sharing_a_distribution(
     """
     answering, scope = spec.answering(design, trials, whole.rows, whole.history)
     shared = [*answering.before_history(scope).parameters.values()]
-    shared += [weight for weight, _ in answering.carried]
+    shared += [each.weight for each in answering.carried]
     slots, rng = list(scope.slots.values()), np.random.default_rng(0)
     stacked = []
     for slot in slots:

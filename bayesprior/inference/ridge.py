@@ -21,7 +21,7 @@ from bayesprior.parameters import Parameter
 from bayesprior.tasks.hidden import HiddenTask
 from bayesprior.tasks.recorded import LIKELIHOOD_POWER, RecordedTask
 
-PINNED_WAVES = 7  # about how many of a subject's own the responses determine
+PINNED_WAVES = 5  # about how many of a subject's own the responses determine
 CORNER, MOST_BEND = 0.05, 0.75  # as bends
 LEAST_NOISE_SPREAD, LEAST_PRIOR_SPREAD = 0.1, 0.5
 LEAST_SLOPE = 0.2  # of responses on stimuli
@@ -44,8 +44,11 @@ def long_ridge(built: Built, shared: list[Coefficients]) -> list[Coefficients]:
 def straightened(built: Built, values: Values) -> tuple[Values, Tensor]:
     """New values for some of the variables, and each subject's log Jacobian."""
     named = {each.variable.name: each for each in built.latents.coefficients}
-    if isinstance(built.task, RecordedTask) and (power := named.get(f"{LIKELIHOOD_POWER}_z")):
-        log_power = values[power.variable] * pt.exp(power.log_scale)
+    # In a group, the search for the mode would take this for a way to widen every prior for free.
+    is_one = isinstance(built.task, RecordedTask) and not built.scope.design.has_population
+    if is_one and (power := named.get(f"{LIKELIHOOD_POWER}_z")):
+        x = values[power.variable] * pt.exp(power.log_scale)
+        log_power = pt.log(built.scope.slots[LIKELIHOOD_POWER].unknown.value(x[..., None]))
         return _scaled_prior(built.latents.hyperparameters, values, log_power), 0.0
     if not (isinstance(built.task, HiddenTask) and "sigma" in built.scope.slots):
         return {}, 0.0
@@ -68,6 +71,7 @@ class _Ridge:
         self.named = {each.variable.name[:-2]: each for each in built.latents.coefficients}
         # With efficient coding the prior sets the thresholds too, which hold its scale.
         self.prior_follows = task.precision != "efficient"
+        self.skipped = built.scope.slots["prior"].unknown.unpooled if "prior" in self.named else 0
         self.typical_split = data(_typical_split(built, task))
 
     def of_one(self) -> Values:
@@ -100,7 +104,7 @@ class _Ridge:
         bend = bend - pt.softplus(4 * (bend - MOST_BEND)) / 4 + np.logaddexp(0, -4 * MOST_BEND) / 4
         bend = bend * self._room("prior_subject", LEAST_PRIOR_SPREAD)
         log_growth = bend[:, None] * data(2 / (1 + (np.arange(waves) / PINNED_WAVES) ** 4))
-        shared = self._effect("prior")[: data(waves)]
+        shared = self._effect("prior")[data(self.skipped) : data(self.skipped + waves)]
         grown = (shared + self._effect("prior_subject")) * pt.exp(log_growth) - shared
         return moved | self._set("prior_subject", grown), log_growth.sum(axis=1)
 

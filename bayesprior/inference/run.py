@@ -16,7 +16,7 @@ from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.laplace import sample_laplace
 from bayesprior.inference.memory import reused_memory
-from bayesprior.inference.mode import find_modes, scattered
+from bayesprior.inference.mode import find_modes, recentre, scattered
 from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
@@ -26,6 +26,8 @@ log = logging.getLogger("bayesprior")
 
 RETRIES, RETRIES_WHEN_NEAR, NEAR_R_HAT = 3, 5, 1.03
 LEAST_DRAWS = 25
+# Warm-up and draws. With nuisance terms a group's mode is far from typical, so it is only a start.
+PILOT = (100, 50)
 MOST_WORK = 6e9  # gradients × rows, to stop retrying at. A limit in seconds would not repeat
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
 MANY_ROWS = 40_000  # for which they are half as long: a few odd subjects would keep them all full
@@ -89,6 +91,10 @@ def sample(
         run = _first_run(
             options, seed, scattered(mode, centres, options.chains, seed), rows, progress
         )
+        if whitening.layout.ridge and built.first_subject and not laplace:
+            pilot = replace(run, tune=min(run.tune, PILOT[0]), draws=min(run.draws, PILOT[1]))
+            mode, starts = recentre(whitening, mode, nuts(whitening, mode, pilot)[0])
+            run = replace(run, starts=starts, seed=seed + 1)
         chains = Chains.start(sample_laplace if laplace else nuts, whitening, mode, run)
         while True:
             groups = name_draws(built, whitening, chains.mode, chains.points)

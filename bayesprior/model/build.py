@@ -72,7 +72,9 @@ class Built:
 
 def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Observations) -> Built:
     answering, scope = spec.answering(design, trials, observed.rows, observed.history)
-    responses = answering.responses(scope, (observed.own_rows, observed.which))
+    like = np.full(len(trials), -1)
+    like[observed.own_rows] = observed.which
+    responses = answering.responses(scope, observed.own_rows, like)
     axis, latents = design.axis, PyMCLatents()
     coords = {
         "trial": observed.own_rows,

@@ -115,7 +115,8 @@ class Pooled:
         log_sd = self.unknown.spread_log_sd or log_sd
         log_scale = log_scale + latents.log_scale(f"{name}_spread", median, log_sd)
         codings = {factor.dim: _coding(factor) for factor in group if factor.dim != SUBJECT}
-        size, own_size = self.unknown.size, self.unknown.own_size
+        whole, own_size, skipped = self.unknown.size, self.unknown.own_size, self.unknown.unpooled
+        size = whole and whole - skipped
         if group[0].dim == SUBJECT:
             latents = latents.over(SUBJECT)
             if own_size:
@@ -127,8 +128,8 @@ class Pooled:
             pm.modelcontext(None).add_coord(f"{name}_contrast", range(contrasts))
             latents, log_scale = latents.over(f"{name}_contrast"), log_scale[..., None, :]
         weights = latents.normal(name, log_scale, size)
-        if own_size and group[0].dim == SUBJECT:
-            weights = weights @ data(np.eye(own_size, self.unknown.size))
+        if size and (skipped or (own_size and group[0].dim == SUBJECT)):
+            weights = weights @ data(np.eye(size, whole, skipped))
         if self.unknown.ranks and [factor.column for factor in group] == [self.unknown.by]:
             weights = pt.softplus(4 * weights + 1) / 2  # upward, and typically to a doubling
             codings = {group[0].dim: _steps(self.unknown.ranks)}

@@ -20,8 +20,9 @@ from bayesprior.nuisance.repeats import REPEAT_RATE
 
 def as_recorded(spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array) -> Design:
     """The design with what a table of real responses adds to it."""
-    previous = _trusted_previous(spec, design, trials, response) if leans(spec) else np.zeros(0)
-    design = replace(design, has_history=bool((previous >= 0).any()))
+    if leans(spec):
+        previous = _trusted_previous(spec, design, trials, response)
+        design = _with_order(spec, design, trials, previous)
     if not any(isinstance(each, Heaping | Repeats) for each in spec.terms()):
         return design
     steps = _steps(spec, design, response)
@@ -32,10 +33,11 @@ def as_recorded(spec: ModelSpec, design: Design, trials: pd.DataFrame, response:
 
 def to_simulate(spec: ModelSpec, trials: pd.DataFrame, asked: Collection[str] = ()) -> Design:
     """The design of trials that are yet to be shown, with heaps for any parameters `asked` for."""
-    has_history = leans(spec) and bool((previous_rows(trials, spec.runs) >= 0).any())
-    design = replace(spec.design(trials), has_history=has_history)
+    design = spec.design(trials)
+    if leans(spec):
+        design = _with_order(spec, design, trials, previous_rows(trials, spec.runs))
     steps = _steps(spec, design, np.zeros(0), steps_named(asked))
-    return _with_steps(design, replace(steps, repeats=has_history and REPEAT_RATE in asked))
+    return _with_steps(design, replace(steps, repeats=design.has_history and REPEAT_RATE in asked))
 
 
 def observations(
@@ -81,6 +83,11 @@ def _trusted_previous(
 ) -> Array:
     is_out = in_sorted_order(spec, design, trials, response)
     return np.where(is_out, -1, previous_rows(trials, spec.runs))
+
+
+def _with_order(spec: ModelSpec, design: Design, trials: pd.DataFrame, previous: Array) -> Design:
+    pairs, continuing = (previous >= 0).sum(), spec.task.continues(trials, previous).sum()
+    return replace(design, has_history=bool(pairs), accumulates=bool(continuing > pairs / 2))
 
 
 def _steps(spec: ModelSpec, design: Design, response: Array, asked: Sequence[float] = ()) -> Steps:

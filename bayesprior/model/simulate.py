@@ -166,7 +166,7 @@ def _as_arrays(slot: Slot, value: Any, design: Design) -> dict[str, Array]:
 def _checked(name: str, value: Any) -> Array:
     is_chance = name in ("lapse_rate", REPEAT_RATE) or name.startswith(PREFIX)
     low = 0 if is_chance or name.endswith(("sigma", "rate", "power")) else -np.inf
-    low, high = (-1, 1) if name.endswith("_pull") else (low, 1 if is_chance else np.inf)
+    low, high = (-1, 1) if name.endswith(("_pull", "_carry")) else (low, 1 if is_chance else np.inf)
     if not isinstance(value, int | float | np.number) or not low <= float(value) <= high:
         raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
     return np.array(value, dtype=float)

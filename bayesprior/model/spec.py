@@ -33,7 +33,7 @@ _TAKEN |= {"mean", "sd", "lower", "upper", "quantile", "ess_bulk", "r_hat"}
 _TAKEN |= {"prior", "amplitude", "lengthscale", "exponent", "precision", "sensory_sigma"}
 _TAKEN |= {"sigma", "lapse_rate", "bias", "gain", "anchor", "pull", "slope", "intercept"}
 _TAKEN |= {"trend_scale", "distortion", "likelihood_power", "noise_growth"}
-_TAKEN |= {"response_pull", "stimulus_pull"}
+_TAKEN |= {"response_pull", "stimulus_pull", "error_carry", "repeat_rate"}
 _USUAL: Any = None  # stands for the task's usual noise
 LEAST_CELLS = 8
 
@@ -155,12 +155,11 @@ class ModelSpec:
         return response
 
     def answering(
-        self, design: Design, trials: pd.DataFrame, rows: Array | None, history: History | None
+        self, design: Design, trials: pd.DataFrame, rows: Array, history: History | None
     ) -> tuple[Answering, Scope]:
         """The graph from the parameters, which the scope holds, through every nuisance term."""
         terms = [(each, each.parameters(self.task, design)) for each in self.terms()]
         on_offer: Any = {each.name: each for _, parameters in terms for each in parameters}
-        rows = np.arange(len(trials)) if rows is None else rows
         scope = Scope(design, trials, rows, self.runs, history, on_offer)
         estimates = self.observer.estimates(self.task, scope)
         answering = self.noise.answering(estimates, self.task, design.axis)
@@ -179,8 +178,13 @@ class ModelSpec:
         history: History | None = None,
     ) -> tuple[Responses, Scope]:
         """The same, on to the responses in `rows`. With no history, no trial leans on another."""
-        answering, scope = self.answering(design, trials, rows, history)
-        return answering.responses(scope), scope
+        rows = covered = np.arange(len(trials)) if rows is None else rows
+        if history and design.accumulates:  # where an error lingers from the row before
+            covered = np.r_[rows, np.setdiff1d(history.previous[rows], np.r_[rows, -1])]
+        answering, scope = self.answering(design, trials, covered, history)
+        like = np.full(len(trials), -1)
+        like[covered] = np.arange(len(covered))
+        return answering.responses(scope, rows, like), scope
 
     def _encoded(self) -> str:
         assert isinstance(self.observer, Bayesian)

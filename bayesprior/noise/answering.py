@@ -1,6 +1,7 @@
 """Estimates on their way to being responses: what nuisance terms act on."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
@@ -14,6 +15,14 @@ from bayesprior.noise.responses import Responses
 from bayesprior.noise.scale import ResponseScale
 from bayesprior.parameters import Parameter
 from bayesprior.scope import Scope
+
+
+class Carried(NamedTuple):
+    """A shift of weight · (value − the previous trial's `less`, if there is any)."""
+
+    weight: Tensor
+    values: Array  # by row of the table
+    less: Tensor
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Answering:
     growth: Tensor = None  # the power of the estimate by which the noise grows: inferred, or 1.0
     shares: Tensor = None  # of responses rounded to each of the design's steps, then of the rest
     repeat: Tensor = None  # the chance of giving the previous response again
-    carried: tuple[tuple[Tensor, Array], ...] = ()  # shifts: a weight, and a value by table row
+    carried: tuple[Carried, ...] = ()
 
     def shifted(self, by: Tensor) -> "Answering":
         return replace(self, estimates=replace(self.estimates, values=self.estimates.values + by))
@@ -45,12 +54,12 @@ class Answering:
             self.estimates.weights,
             None if variance is None else gain**2 * variance,
         )
-        carried = tuple((gain * weight, values) for weight, values in self.carried)
+        carried = tuple(each._replace(weight=gain * each.weight) for each in self.carried)
         return replace(self, estimates=estimates, carried=carried)
 
-    def carrying(self, weight: Tensor, values: Array) -> "Answering":
-        """With a shift of weight · values, which is none where a value is NaN."""
-        return replace(self, carried=(*self.carried, (weight, np.nan_to_num(values))))
+    def carrying(self, weight: Tensor, values: Array, less: Tensor = None) -> "Answering":
+        """With one more shift, which is none where a value is NaN."""
+        return replace(self, carried=(*self.carried, Carried(weight, np.nan_to_num(values), less)))
 
     def before_history(self, scope: Scope) -> Responses:
         centre, variance = self.estimates.values, self.estimates.variance
@@ -74,16 +83,20 @@ class Answering:
         repeat = none if self.repeat is None else self.repeat
         return HeapedResponses(*form, centre, weight, sd, lapse, shares, repeat, none, steps)
 
-    def responses(self, scope: Scope, alike: tuple[Array, Array] | None = None) -> Responses:
-        """Of the scope's trials; or of other rows, each given with the trial that it is like."""
-        responses, weights = self.before_history(scope), [weight for weight, _ in self.carried]
-        rows, which = alike or (scope.rows, None)
-        if which is not None:
-            responses = responses.take(data(which))
-            weights = [take_rows(each, data(which)) for each in weights]
-        pasts = [data(values[rows])[:, None] for _, values in self.carried]
-        if shifts := [weight * past for weight, past in zip(weights, pasts, strict=True)]:
-            responses = replace(responses, centre=responses.centre + sum(shifts))
-        if isinstance(responses, HeapedResponses) and self.repeat is not None and scope.history:
+    def responses(self, scope: Scope, rows: Array, like: Array) -> Responses:
+        """Of these rows of the table. `like` has the scope's trial that each row is like, or -1."""
+        which, responses = data(like[rows]), self.before_history(scope)
+        responses = responses.take(which)
+        if scope.history is None:
+            return responses
+        shift, previous = 0, scope.history.previous[rows]
+        for weight, values, less in self.carried:
+            past = data(values[rows])
+            if less is not None:
+                is_known = (previous >= 0) & (like[previous] >= 0)
+                past = (past - less[data(like[previous] * is_known)]) * data(1.0 * is_known)
+            shift += take_rows(weight, which) * past[:, None]
+        responses = replace(responses, centre=responses.centre + shift)
+        if isinstance(responses, HeapedResponses) and self.repeat is not None:
             return responses.after(scope.history.previous_response[rows])
         return responses

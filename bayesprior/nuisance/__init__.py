@@ -6,7 +6,7 @@ from bayesprior.nuisance.evidence import EvidenceWeight
 from bayesprior.nuisance.growth import NoiseGrowth
 from bayesprior.nuisance.heaping import Heaping
 from bayesprior.nuisance.lapses import FrequentLapses
-from bayesprior.nuisance.pulls import PreviousResponse, PreviousStimulus
+from bayesprior.nuisance.pulls import PreviousError, PreviousResponse, PreviousStimulus
 from bayesprior.nuisance.repeats import Repeats
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Gain",
     "Heaping",
     "NoiseGrowth",
+    "PreviousError",
     "PreviousResponse",
     "PreviousStimulus",
     "Repeats",

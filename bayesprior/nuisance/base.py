@@ -16,7 +16,7 @@ from bayesprior.parts import Choice
 from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
-SPREAD_LOG_SD = 0.3
+SPREAD_LOG_SD = 0.2
 MOST_BELOW_ZERO = 0.17  # of the window: as far as its margin reaches past a stimulus of 0
 
 
@@ -54,10 +54,11 @@ class Term(Choice, ABC):
         return answering
 
 
-def nuisance_parameter(parameter: Parameter, neutral: float) -> Parameter:
-    """One that a design may barely show, so that the spread of its effects has to be assumed.
+def mimicking(parameter: Parameter, neutral: float) -> Parameter:
+    """One whose differences between people could as well be differences between their priors.
 
-    Free to shrink or grow without limit, each such spread would make a funnel of its own.
+    Responses barely say which, so its spread is held near its typical value. Left free, the two
+    spreads trade places along a funnel that chains do not cross.
     """
     return replace(parameter, neutral=neutral, spread_log_sd=SPREAD_LOG_SD)
 

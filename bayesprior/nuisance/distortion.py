@@ -1,12 +1,13 @@
 """A shift and a stretch of every response."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from bayesprior.design import Design
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
-from bayesprior.nuisance.base import Term, is_magnitude, needs_a_value, nuisance_parameter
+from bayesprior.nuisance.base import Term, is_magnitude, mimicking, needs_a_value
 from bayesprior.parameters import SPIKE_AND_SLAB, Parameter
 from bayesprior.parts import part
 from bayesprior.scope import Scope
@@ -14,13 +15,35 @@ from bayesprior.tasks import Circular, Task
 
 # One spike serves both, as people who scale their responses about zero have both or neither.
 DISTORTION = "distortion"
-BIAS_SD, EXPECTED_BIAS_SD = 0.12, 0.1  # in windows
-LOG_GAIN_SD, EXPECTED_LOG_GAIN_SD = 0.15, 0.3
-EFFECT_UNIT = 0.4  # of the SD of a bias: people differ in theirs by about a fiftieth of the window
+POPULATION_SHARE = 0.5  # of one person's SD. An average has no spike at none, and is less extreme
 
 
 @part
-class Bias(Term):
+class _Distortion(Term):
+    expected: bool = False
+
+    sds: ClassVar[tuple[float, float]]  # of the hyperprior: by default, and when it is expected
+    effect_unit: ClassVar[float]  # of differences between subjects or conditions
+
+    def _hyperprior(self, design: Design) -> tuple[float, str | None]:
+        """Its SD, and the name of any spike."""
+        if self.expected:
+            return self.sds[1], None
+        return (
+            (POPULATION_SHARE * self.sds[0], None)
+            if design.has_population
+            else (self.sds[0], DISTORTION)
+        )
+
+    def _describe(self, template: str) -> str:
+        if self.expected:
+            return template.format(self.sds[1])
+        group = f" (for a population, {POPULATION_SHARE} times as wide throughout)"
+        return template.format(self.sds[0]) + SPIKE_AND_SLAB + group
+
+
+@part
+class Bias(_Distortion):
     """A shift of every response, in θ's units.
 
     Parameters
@@ -33,35 +56,28 @@ class Bias(Term):
     stage = 30
     title = "a shift"
     finding = "Responses are shifted by {}."
-
-    expected: bool = False
-
-    @property
-    def _sd(self) -> float:
-        return EXPECTED_BIAS_SD if self.expected else BIAS_SD
+    sds, effect_unit = (0.12, 0.1), 0.05  # in windows
 
     def describe(self) -> str:
-        return f"bias ~ Normal(0, {self._sd}) windows" + SPIKE_AND_SLAB * (not self.expected)
+        return self._describe("bias ~ Normal(0, {}) windows")
 
     def objection(self, task: Task, noise: Noise) -> str | None:
         return None if task.choices() or self.expected else needs_a_value(task)
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        axis = task.response_axis(design.axis)
-        shift = Parameter.real("bias", 0, self._sd * axis.span)
-        shift = replace(nuisance_parameter(shift, 0.0), effect_unit=EFFECT_UNIT)
-        if self.expected:
-            return [shift]
+        axis, (sd, spike) = task.response_axis(design.axis), self._hyperprior(design)
+        shift = mimicking(Parameter.real("bias", 0, sd * axis.span), 0.0)
         # People tend to scale a magnitude about zero, which shifts the middle of the window too.
-        reach = min(axis.middle / axis.span, 1) * is_magnitude(task, axis)
-        return [replace(shift, spike=DISTORTION, follows=("gain", reach / BIAS_SD))]
+        reach = min(axis.middle / axis.span, 1) * (is_magnitude(task, axis) and not self.expected)
+        follows = "gain", reach / sd
+        return [replace(shift, spike=spike, follows=follows, effect_unit=self.effect_unit / sd)]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         return answering.shifted(*values)
 
 
 @part
-class Gain(Term):
+class Gain(_Distortion):
     """A stretch of the responses about the middle of the window. Under 1, they are compressed.
 
     Parameters
@@ -74,15 +90,10 @@ class Gain(Term):
     stage = 20
     title = "a gain"
     finding = "Responses have a gain of {} about the middle of the window."
-
-    expected: bool = False
-
-    @property
-    def _log_sd(self) -> float:
-        return EXPECTED_LOG_GAIN_SD if self.expected else LOG_GAIN_SD
+    sds, effect_unit = (0.15, 0.3), 0.25  # of its log
 
     def describe(self) -> str:
-        return f"gain ~ LogNormal(0, {self._log_sd})" + SPIKE_AND_SLAB * (not self.expected)
+        return self._describe("gain ~ LogNormal(0, {})")
 
     def objection(self, task: Task, noise: Noise) -> str | None:
         if isinstance(task, Circular):
@@ -90,8 +101,9 @@ class Gain(Term):
         return None if self.expected else needs_a_value(task)
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        gain = nuisance_parameter(Parameter.positive("gain", 1, self._log_sd), 1.0)
-        return [replace(gain, spike=None if self.expected else DISTORTION)]
+        sd, spike = self._hyperprior(design)
+        gain = mimicking(Parameter.positive("gain", 1, sd), 1.0)
+        return [replace(gain, spike=spike, effect_unit=self.effect_unit)]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         return answering.stretched(*values)

@@ -1,14 +1,19 @@
 """Too little or too much weight on the evidence."""
 
+import numpy as np
+import pytensor.tensor as pt
+
 from bayesprior.design import Design
+from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
-from bayesprior.nuisance.base import Term, nuisance_parameter
+from bayesprior.nuisance.base import Term, mimicking
 from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.tasks import Task
 from bayesprior.tasks.recorded import LIKELIHOOD_POWER, RecordedTask
 
 LOG_SD = 0.4
+CEILING = 3.0  # a sharper likelihood would be narrower than the grid was laid out for
 
 
 @part
@@ -21,10 +26,17 @@ class EvidenceWeight(Term):
     finding = "The evidence gets {} times the weight that Bayes' rule gives it."
 
     def describe(self) -> str:
-        return f"likelihood power ~ LogNormal(0, {LOG_SD})"
+        return f"likelihood power ~ LogNormal(0, {LOG_SD}), levelling off at {CEILING:g}"
 
     def objection(self, task: Task, noise: Noise) -> str | None:
         return None if isinstance(task, RecordedTask) else "its evidence was not recorded"
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        return [nuisance_parameter(Parameter.positive(LIKELIHOOD_POWER, 1, LOG_SD), 1.0)]
+        return [mimicking(Parameter(LIKELIHOOD_POWER, 0.0, LOG_SD, _capped, effect_unit=0.7), 1.0)]
+
+
+def _capped(x: Tensor) -> Tensor:
+    """exp(x), levelling off at the ceiling."""
+    return pt.exp(x - pt.softplus(3 * x - np.log(CEILING**3 - 1)) / 3) / (1 - CEILING**-3) ** (
+        1 / 3
+    )

@@ -13,6 +13,8 @@ from bayesprior.tasks import Task
 
 MOST_LAPSES = 0.5  # beyond it, the lapses would be the behaviour and the rest the exception
 LOGIT_SD = 1.5
+# Given more room, a subject with heavy tails has two modes: a large σ, or a small one and lapses.
+SPREAD_LOG_SD = 0.05
 
 
 @part
@@ -32,4 +34,5 @@ class FrequentLapses(Term):
         return None if noise.lapse == "infer" else "the lapse rate is fixed"
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
-        return replace(answering, lapse=lapse_rate(MOST_LAPSES, LOGIT_SD))
+        rate = replace(lapse_rate(MOST_LAPSES, LOGIT_SD), spread_log_sd=SPREAD_LOG_SD)
+        return replace(answering, lapse=rate)

@@ -1,6 +1,7 @@
 """Leaning on the trial before."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,17 +11,20 @@ from bayesprior.graphs import Array, Tensor
 from bayesprior.history import History
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
-from bayesprior.nuisance.base import Term, needs_a_value, nuisance_parameter
+from bayesprior.nuisance.base import Term, needs_a_value
 from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.scope import Scope
-from bayesprior.tasks import Task
+from bayesprior.tasks import Binomial, Task
 
-PULL_SD = 0.2
+PULL_SD, CARRY_SD = 0.2, 0.4
 
 
 class Pull(Term):
-    """Moves the estimate a share of the way to something in the trial before; if negative, away."""
+    """Moves the estimate a share of the way to something in the trial before; if negative, away.
+
+    Where evidence builds up, the trial before is part of this one, and `PreviousError` serves.
+    """
 
     name: ClassVar[str]
     uses_history = True
@@ -35,8 +39,8 @@ class Pull(Term):
         return needs_a_value(task)
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        pull = nuisance_parameter(Parameter.real(self.name, 0, PULL_SD), 0.0)
-        return [pull] if design.has_history else []
+        pull = replace(Parameter.real(self.name, 0, PULL_SD), neutral=0.0)
+        return [pull] if design.has_history and not design.accumulates else []
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         if not values:
@@ -78,3 +82,33 @@ class PreviousResponse(Pull):
 
     def target(self, history: History) -> Array:
         return history.previous_response
+
+
+@part
+class PreviousError(Term):
+    """Where evidence builds up from row to row, part of each error stays in the next response.
+
+    That is what becomes of a slider that is moved on from where it stood.
+    """
+
+    kind = "previous_error"
+    stage = 35
+    uses_history = True
+    title = "errors that linger"
+    finding = "A share of {} of each error stays in the next response."
+
+    def describe(self) -> str:
+        return f"the share of an error that lingers ~ Normal(0, {CARRY_SD})"
+
+    def objection(self, task: Task, noise: Noise) -> str | None:
+        return None if isinstance(task, Binomial) else "its evidence does not build up over rows"
+
+    def parameters(self, task: Task, design: Design) -> list[Parameter]:
+        share = replace(Parameter.real("error_carry", 0, CARRY_SD), neutral=0.0)
+        return [share] if design.accumulates else []
+
+    def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
+        if not (values and scope.history):
+            return answering
+        expected = answering.estimates.mean(scope.axis)
+        return answering.carrying(values[0], scope.history.previous_response, expected)

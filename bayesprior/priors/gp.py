@@ -16,7 +16,6 @@ from bayesprior.priors.base import GridPrior, Prior
 from bayesprior.priors.parametric import sufficient_statistics
 
 TREND_SCALE = (3.0, 0.7)  # the median and log SD of the size of the trend's coefficients
-TREND_EFFECT = 0.6  # their SD in an effect whose spread is 1: about that of its longest waves
 LENGTHSCALE_SPREAD = 0.8
 LEAST_OWN_SD = 0.03  # of a wave in a subject's effect, against the longest. Finer ones are shared
 
@@ -77,7 +76,7 @@ class GP(Prior):
         log_sd = _spectrum(frequency, np.log(self.lengthscale))
         own_size = int((log_sd - log_sd[0] >= np.log(LEAST_OWN_SD)).sum())
         basis = np.vstack([*trend, basis])
-        return _Process(self, frequency, basis, base, len(basis), name, len(trend) + own_size)
+        return _Process(self, frequency, basis, base, len(basis), name, own_size, len(trend))
 
 
 @dataclass(frozen=True)
@@ -89,10 +88,7 @@ class _Process(GridPrior):
     size: int
     name: str
     own_size: int
-
-    @property
-    def trends(self) -> int:
-        return self.size - len(self.frequency)
+    unpooled: int  # the trend: an effect's longest waves can do all that it could
 
     def population(self, latents: Latents) -> Tensor:
         settings, of = self.settings, "" if self.name == "prior" else f"{self.name}_"
@@ -102,14 +98,13 @@ class _Process(GridPrior):
         half = settings.lengthscale / 2
         log_length = latents.log_scale(of + "lengthscale", half, LENGTHSCALE_SPREAD, floor=half)
         log_sd = log_amplitude + _spectrum(data(self.frequency), log_length)
-        if self.trends:
+        if self.unpooled:
             of_trend = latents.log_scale(of + "trend_scale", *TREND_SCALE)
-            log_sd = pt.concatenate([*[of_trend] * self.trends, log_sd], axis=-1)
+            log_sd = pt.concatenate([*[of_trend] * self.unpooled, log_sd], axis=-1)
         return latents.normal(self.name, log_sd, self.size)
 
     def effect_log_scale(self) -> Tensor:
-        of_waves = _spectrum(self.frequency, np.log(self.settings.lengthscale))
-        return data(np.r_[[np.log(TREND_EFFECT)] * self.trends, of_waves])
+        return data(_spectrum(self.frequency, np.log(self.settings.lengthscale)))
 
     def value(self, coefficients: Tensor) -> Tensor:
         return data(self.base) * pt.exp(coefficients @ data(self.basis))
