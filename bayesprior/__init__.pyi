@@ -25,3 +25,5 @@ from .planning.recovery import recover as recover
 from .reading import read_trials as read_trials
 from .reporting import report as report
 from .selection import Selection as Selection
+
+__version__: str

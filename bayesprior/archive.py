@@ -15,6 +15,7 @@ import xarray as xr
 from bayesprior.errors import InputError
 from bayesprior.files import PathLike, atomic_write
 from bayesprior.migrations import FORMAT_VERSION, migrated
+from bayesprior.reading.formats import SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Archive:
     groups: dict[str, xr.Dataset]
 
     def write(self, path: PathLike, overwrite: bool) -> None:
+        if Path(path).suffix.lower() in (*SUFFIXES, ".toml"):
+            raise InputError(f"{path} is a name for trials or a model. End this one in .nc.")
         groups = self.groups | {"trials": xr.Dataset({"parquet": ("byte", _parquet(self.trials))})}
         tree = xr.DataTree.from_dict(groups)
         tree.attrs = {
@@ -35,8 +38,10 @@ class Archive:
         checksums = {
             f"/{g}": {name: {"fletcher32": True} for name in groups[g].data_vars} for g in groups
         }
+        # In memory first: HDF5 crashes the process if the disk refuses a write.
+        image = tree.to_netcdf(engine="h5netcdf", encoding=checksums)
         with atomic_write(path, overwrite) as scratch:
-            tree.to_netcdf(scratch, engine="h5netcdf", encoding=checksums)
+            scratch.write_bytes(image)
 
     @classmethod
     def read(cls, path: PathLike) -> "Archive":
@@ -49,8 +54,9 @@ class Archive:
                 for name, node in tree.children.items()
             }
             table = io.BytesIO(groups.pop("trials")["parquet"].to_numpy().tobytes())
-            header = migrated(json.loads(tree.attrs["bayesprior"]), tree.attrs["bayesprior_format"])
-            return cls(tree.attrs["bayesprior_kind"], header, pd.read_parquet(table), groups)
+            header, trials = json.loads(tree.attrs["bayesprior"]), pd.read_parquet(table)
+            header = migrated(header, trials, tree.attrs["bayesprior_format"])
+            return cls(tree.attrs["bayesprior_kind"], header, trials, groups)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What is fixed before a model is built: the axis, the factors and the form of the record."""
 
-from typing import Literal
+from math import prod
+from typing import Any, Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -15,8 +16,25 @@ from bayesprior.parts import part
 
 SUBJECT, CONDITION, TIME = "subject", "condition", "time"
 TIME_STEPS = 10
+MOST_SUBJECTS, MOST_LEVELS, MOST_FRACTIONS = 5000, 40, 20
+MOST_DENSITIES = 600_000  # priors times cells, of which each takes 16 kB of draws
 
 type Pooling = Literal["partial", "none", "complete"]
+
+
+def levels_of(trials: pd.DataFrame, columns: tuple[str, ...], most: int) -> list[Any]:
+    """The labels in some columns, in order, unless they are a measurement or too many."""
+    levels = table.labels(trials, *columns).unique()
+    is_measured = levels.dtype.kind == "f" and (levels % 1 > 0).sum() > MOST_FRACTIONS
+    if is_measured or len(levels) > most:
+        found = (
+            "looks like a measurement" if is_measured else f"is past the limit of {most:,} levels"
+        )
+        raise InputError(
+            f"Column {columns[0]!r} has {len(levels):,} different values, so it {found}. Name a "
+            "column of labels, or cut this one into a few bins."
+        )
+    return sorted(levels.tolist())
 
 
 @part
@@ -30,10 +48,12 @@ class Factor:
 
     @classmethod
     def of_labels(cls, dim: str, trials: pd.DataFrame, column: str, *partner: str) -> "Factor":
-        levels = sorted(table.labels(trials, column, *partner).unique().tolist())
+        levels = levels_of(
+            trials, (column, *partner), MOST_SUBJECTS if dim == SUBJECT else MOST_LEVELS
+        )
         spellings: dict[str, object] = {}
         for level in levels:
-            plain = normalize("NFKC", str(level)).casefold().rstrip(".")
+            plain = table.spelling(normalize("NFKC", str(level)).casefold().rstrip("."))
             if (other := spellings.setdefault(plain, level)) != level:
                 raise InputError(
                     f"Column {column!r} has both {other!r} and {level!r}. Spell them alike if "
@@ -58,10 +78,8 @@ class Factor:
             return np.searchsorted((times[1:] + times[:-1]) / 2, table.numbers(trials, self.column))
         columns = [self.column, *filter(None, [self.partner])]
         labels = table.labels(trials, *columns)
-        codes = pd.Index(self.levels).get_indexer(labels)
         # One label of text among numbers turns them all into text, on either side.
-        as_text = pd.Index(map(str, self.levels)).get_indexer(labels.astype(str))
-        codes = np.where(codes < 0, as_text, codes)
+        codes = table.places_among(labels, self.levels)
         if self.dim == SUBJECT:
             return np.where(codes < 0, len(self.levels), codes)
         remedy = suggest("", self.levels)
@@ -84,19 +102,28 @@ class Steps:
 class Design:
     """`crossed` is whether any subject met more than one condition.
 
-    The last three are facts about the record, and the only ones for which responses are read.
+    The last two are facts about the record, and the only ones for which responses are read.
     """
 
     axis: Axis
     factors: tuple[Factor, ...] = ()
     pooling: Pooling = "partial"
     crossed: bool = False
-    has_history: bool = False  # whether any row is known to follow another
     accumulates: bool = False  # whether rows mostly add to the evidence of the one before
+    has_history: bool = False  # whether any row is known to follow another
     steps: Steps | None = None
 
     def factor(self, dim: str) -> Factor | None:
         return next((factor for factor in self.factors if factor.dim == dim), None)
+
+    def check_size(self) -> None:
+        varying = self.varying((SUBJECT, CONDITION, TIME))
+        if (size := prod(len(each.levels) for each in varying) * self.axis.cells) > MOST_DENSITIES:
+            counts = "".join(f"{len(each.levels):,} of {each.column!r} × " for each in varying)
+            raise InputError(
+                f"The model is too large: {counts}{self.axis.cells:,} cells make {size:,} values "
+                f"of priors, and the limit is {MOST_DENSITIES:,}. Use fewer levels or cells."
+            )
 
     def column(self, dim: str) -> str:
         return next(factor.column for factor in self.factors if factor.dim == dim)

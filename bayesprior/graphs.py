@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,17 @@ type Tensor = Any
 type Array = NDArray[Any]
 
 NUMPY_MODE = Mode(linker="py", optimizer=None)
+
+
+def in_double_precision[**P, T](function: Callable[P, T]) -> Callable[P, T]:
+    """For whatever builds graphs. The user's own PyTensor settings may ask for single precision."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        with pytensor.config.change_flags(floatX="float64"):
+            return function(*args, **kwargs)
+
+    return call
 
 
 def data(values: ArrayLike) -> Tensor:

@@ -12,6 +12,9 @@ from bayesprior.grid import Axis
 # Rows are sorted if they step one way under this share as often as shuffled ones would...
 SORTED_SHARE = 1 / 3
 LEAST_SHORTFALL = 4.5  # ...and by this many SDs, which chance gives once in 300,000 subjects
+# Evidence builds up if over this share of rows add to the last: half do in sequences of two, and
+# up to a fifth do by chance among independent trials.
+RUNNING_SHARE = 0.4
 
 
 def previous_rows(trials: pd.DataFrame, runs: tuple[str, ...]) -> Array:

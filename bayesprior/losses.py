@@ -12,7 +12,14 @@ from pytensor.gradient import disconnected_grad
 from bayesprior.beliefs import Beliefs, DenseBeliefs, log_mass
 from bayesprior.errors import InputError
 from bayesprior.estimates import Estimates
-from bayesprior.graphs import Array, Tensor, data, numpy_function, with_gradient_of
+from bayesprior.graphs import (
+    Array,
+    Tensor,
+    data,
+    in_double_precision,
+    numpy_function,
+    with_gradient_of,
+)
 from bayesprior.grid import Axis
 from bayesprior.parameters import Parameter
 from bayesprior.parts import Choice, part
@@ -155,6 +162,7 @@ class Custom(Loss):
         return _level_point(beliefs, _slopes(table, axis))
 
 
+@in_double_precision
 def estimator(loss: Loss, axis: Axis, log_likelihood: Array) -> Callable[[Array], Array]:
     """A NumPy function from a prior's mass to the estimate for each of these likelihoods."""
     loss.table(axis.theta[:1], axis)  # which refuses a loss that has parameters

@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 from scipy.special import logit
 
 from bayesprior.design import CONDITION, SUBJECT
-from bayesprior.graphs import Tensor, data
+from bayesprior.graphs import Array, Tensor, data
 
 SPIKE, SLAB_CHANCE = 1 / 30, 0.6
 SPIKE_AND_SLAB = f" with a chance of {SLAB_CHANCE}, and otherwise {1 / SPIKE:g} times narrower"
@@ -63,6 +63,10 @@ class Unknown(ABC):
     def effect_log_scale(self) -> Tensor:
         """The log SD of each coefficient of an effect whose spread is 1."""
         return pt.zeros(1)
+
+    def as_own(self) -> Array:
+        """Coefficients × a subject's own, with which the subject could do what each one does."""
+        return np.eye(self.size or 1, self.own_size or self.size or 1, -self.unpooled)
 
     @abstractmethod
     def value(self, coefficients: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """From the table that the experiment's software wrote to the trials that a model reads."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Any
@@ -14,8 +13,6 @@ from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import Array
 from bayesprior.parts import part
 from bayesprior.reading.cells import as_text, typed_table
-
-_SCIENTIFIC = re.compile(r"[-+]?\d+\.\d*e[-+]?\d+|-\d+e[-+]?\d+")
 
 type Cell = StrictBool | StrictInt | StrictFloat | StrictStr
 type Cells = dict[str, Cell | tuple[Cell, ...]]
@@ -171,15 +168,7 @@ def _each(values: Any) -> tuple[Any, ...]:
 
 
 def _matches(trials: pd.DataFrame, name: str, *values: Any) -> Array:
-    """Regardless of case and stray spaces, and of whether 1 was written 1.0 or true."""
-
-    def key(cell: Any) -> Any:
-        text = "" if pd.isna(cell) else str(cell).strip().lower()
-        text = str(float(text)) if _SCIENTIFIC.fullmatch(text) else text
-        return {"true": "1", "false": "0"}.get(text, text.removesuffix(".0"))
-
-    places, cells = pd.factorize(table.column(trials, name), use_na_sentinel=False)
-    return np.isin([key(each) for each in cells], [key(each) for each in values])[places]
+    return table.places_among(table.column(trials, name), values) >= 0
 
 
 def _retyped(trials: pd.DataFrame) -> pd.DataFrame:

@@ -1,24 +1,30 @@
 """Checked access to the columns of a table of trials."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import Array
 from bayesprior.reading.cells import MISSING
 
 MAX_TRIALS = 2_000_000
+_SCIENTIFIC = re.compile(r"[-+]?\d+\.\d*e[-+]?\d+|-\d+e[-+]?\d+")
 _NUMBERED = "index_is_the_row"
 
 
 def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
     """A private copy, so that later edits to the caller's table cannot change a fit."""
+    if not isinstance(trials, pd.DataFrame) and hasattr(trials, "__arrow_c_stream__"):
+        trials = pa.table(trials).to_pandas()
     if not isinstance(trials, pd.DataFrame):
         raise InputError(
-            f"The trials must be a pandas DataFrame, not {type(trials).__name__}. "
+            f"The trials must be a pandas or polars DataFrame or an Arrow table, not "
+            f" {type(trials).__name__}. "
             "bayesprior.read_trials makes one from a file."
         )
     if trials.empty:
@@ -30,7 +36,10 @@ def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
         # A repeated name gains a space, so that it can be stored yet is refused if it is used.
         names.append(name + " " * seen[name])
         seen[name] += 1
-    return trials.copy() if names == list(trials.columns) else trials.set_axis(names, axis=1).copy()
+    trials = (trials if names == list(trials.columns) else trials.set_axis(names, axis=1)).copy()
+    for name in (each for each, kind in trials.dtypes.items() if isinstance(kind, pd.ArrowDtype)):
+        trials[name] = pa.array(trials[name]).to_pandas().array
+    return trials
 
 
 def matching(trials: pd.DataFrame, name: str) -> list[str]:
@@ -153,17 +162,25 @@ def labels(trials: pd.DataFrame, *names: str) -> pd.Series:
     return plain if plain.dtype.kind in "iuf" else plain.astype(str).str.strip()
 
 
+def spelling(cell: object) -> str:
+    """The same regardless of case and stray spaces, and of whether 1 was written 1.0 or true."""
+    text = "" if pd.isna(cell) else str(cell).strip().lower()
+    text = str(float(text)) if _SCIENTIFIC.fullmatch(text) else text
+    return {"true": "1", "false": "0"}.get(text, text.removesuffix(".0"))
+
+
+def places_among(cells: pd.Series, labels: Sequence[object]) -> Array:
+    """Each cell's place among the labels, by its `spelling`, or -1."""
+    which, found = pd.factorize(cells, use_na_sentinel=False)
+    places = {spelling(label): place for place, label in enumerate(labels)}
+    return np.array([places.get(spelling(each), -1) for each in found], dtype=int)[which]
+
+
 def categories(trials: pd.DataFrame, name: str, choices: Sequence[object]) -> Array:
     """Each cell's place among the choices, or NaN if it is empty."""
     raw = column(trials, name)
-    places = {key: place for place, each in enumerate(choices) for key in (each, str(each).lower())}
-    places |= {
-        word: places[value] for word, value in (("false", 0), ("true", 1)) if value in places
-    }
-    keys = raw.astype(object).map(
-        lambda cell: cell.strip().lower() if isinstance(cell, str) else cell
-    )
-    found = np.array([places.get(key, np.nan) for key in keys], dtype=float)
+    found = places_among(raw, choices)
+    found = np.where(found < 0, np.nan, found)
     missing = _blank(raw) | raw.isin(MISSING).to_numpy()
     remedy = "Give the task the responses that were possible: categories=(..., ...)."
     refuse(trials, name, np.isnan(found) & ~missing, f"is not one of {list(choices)}", remedy)

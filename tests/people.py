@@ -19,6 +19,7 @@ class Habits:
     weight: float = 1.0  # of the evidence
     weber: bool = False  # whether motor noise is in proportion to the estimate
     rounding: tuple = ()  # pairs of a step and the share of responses that are rounded to it
+    repeats: float = 0.0
     lapses: float = 0.0
 
 
@@ -43,6 +44,8 @@ def answer(
             value = rng.uniform(*lapse_range)
         if step := rng.choice([*steps, 0], p=[*shares, 1 - shares.sum()]):
             value = round(value / step) * step
+        if trial and habits.repeats and rng.random() < habits.repeats:
+            value = responses[-1]
         responses.append(value % period if period else np.clip(value, *bounds))
     return np.round(responses, 9)
 

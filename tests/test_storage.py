@@ -82,11 +82,11 @@ def test_an_existing_file_survives_a_refusal_and_an_interruption(fit, tmp_path, 
     with pytest.raises(bp.InputError, match="already exists"):
         fit.save(path)
 
-    def interrupted(self, scratch, **_):
+    def interrupted(scratch, content):
         scratch.write_text("half")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
     with pytest.raises(KeyboardInterrupt):
         fit.save(path, overwrite=True)
     assert path.read_text() == "precious"

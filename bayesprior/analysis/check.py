@@ -151,6 +151,11 @@ def _confounded_loss(fit: Result) -> Iterator[str]:
 
 def _notes(fit: Result) -> Iterator[str]:
     unanswered, flagged = len(fit.trials) - len(fit.answered), outliers(fit)["flagged"].sum()
+    if count := fit.sampling.earlier_divergences:
+        yield (
+            f"Earlier attempts had {count:,} divergence{'s' * (count > 1)}, and their draws were "
+            "given up. The posterior may have a narrow part that the kept draws visit too seldom."
+        )
     if unanswered:
         yield f"{unanswered:,} of {len(fit.trials):,} trials have no response and were left out."
     if flagged:

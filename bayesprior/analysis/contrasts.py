@@ -19,7 +19,8 @@ class Contrast:
 
     density: over θ, the mean, a pointwise interval, and a band that holds for all θ at once.
     moments: the same for the mean, SD, skewness and kurtosis, with the chance of being positive.
-    differs: whether the band, widened to hold for the mean and SD too, leaves out zero anywhere.
+        The band holds for the mean and SD too, and the verdict quotes it for them.
+    differs: whether that band leaves out zero anywhere.
     """
 
     first: Any
@@ -33,13 +34,13 @@ class Contrast:
     def verdict(self) -> str:
         pair = f"The priors at {self.first} and {self.second}"
         changes = " and ".join(
-            f"{row['mean']:+.3g} ({row['lower']:.3g} to {row['upper']:.3g}) in the {name}"
+            f"{row['mean']:+.3g} ({row['joint_lower']:.3g} to {row['joint_upper']:.3g}) in the {name}"
             for name, row in self.moments.loc[["mean", "sd"]].rename({"sd": "SD"}).iterrows()
         )
         outcome = "differ" if self.differs else "cannot be told apart"
         return (
             f"{pair} {outcome} at the {self.level:.0%} level. The first less the "
-            f"second is {changes}."
+            f"second is {changes}, by intervals that hold together."
         )
 
     def __repr__(self) -> str:
@@ -117,6 +118,8 @@ def _between(
     bands, margin = interval(density, level), critical * density.std(SAMPLE_DIMS)
     bands = bands.assign(joint_lower=bands["mean"] - margin, joint_upper=bands["mean"] + margin)
     table = interval(shift, level).assign(p_positive=(shift > 0).mean(SAMPLE_DIMS)).to_dataframe()
+    margin = critical * tested.std(SAMPLE_DIMS).to_series()
+    table = table.assign(joint_lower=table["mean"] - margin, joint_upper=table["mean"] + margin)
     if dim == TIME:
         first, second = (f"{fit.design.column(TIME)} {time:.4g}" for time in (first, second))
     return Contrast(first, second, level, bands, table, differs)

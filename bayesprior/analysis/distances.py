@@ -5,46 +5,50 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import stats
+from scipy import special
 
 from bayesprior import trials as table
 from bayesprior.analysis.summary import LEVEL, as_frame, interval, main_prior
-from bayesprior.design import CONDITION, SUBJECT
+from bayesprior.design import CONDITION, SUBJECT, Design
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
 from bayesprior.grid import Axis
 from bayesprior.priors.fixed import as_fixed
+from bayesprior.priors.tabulated import as_table
 
 
-def reference_mass(fit: Result, reference: Any) -> xr.Dataset:
+def reference_mass(design: Design, trials: pd.DataFrame, reference: Any) -> xr.Dataset:
     """A reference's mass in the window's cells: as it is (`exact`), and as a density (`smooth`).
 
-    It is a distribution, a density function, values of θ, the name of a column of them, or a dict
+    It is anything that a fixed prior can be, values of θ, the name of a column of them, or a dict
     of any of these by condition. A column gives each condition the values of its own trials.
     """
-    axis, condition = fit.design.axis.inside, fit.design.factor(CONDITION)
+    axis, condition = design.axis.inside, design.factor(CONDITION)
     if isinstance(reference, str):
-        reference = table.numbers(fit.trials, reference, missing_ok=True)
+        reference = table.numbers(trials, reference, missing_ok=True)
         if condition:
-            codes = condition.codes(fit.trials)
+            codes = condition.codes(trials)
             reference = {level: reference[codes == i] for i, level in enumerate(condition.levels)}
     if isinstance(reference, dict):
         if not condition or set(reference) != set(condition.levels):
-            raise InputError("A dict of references needs one for each of the fit's conditions.")
-        each = [reference_mass(fit, reference[level]) for level in condition.levels]
+            raise InputError(
+                "A dict of references needs one for each of the fit's conditions. For a table of "
+                "probabilities, give pandas.Series(the_dict)."
+            )
+        each = [reference_mass(design, trials, reference[level]) for level in condition.levels]
         return xr.concat(each, pd.Index(condition.levels, name=CONDITION))
+    reference = as_table(reference) or reference
     if np.ndim(reference):
         exact, smooth = _of_values(np.asarray(reference, dtype=float).ravel(), axis)
     else:
-        exact = smooth = as_fixed(reference).mass(axis)
-    return xr.Dataset(
-        {"exact": ("theta", exact), "smooth": ("theta", smooth)}, {"theta": fit.posterior["theta"]}
-    )
+        exact, smooth = as_fixed(reference).mass(axis), as_fixed(reference).smooth_mass(axis)
+    theta = design.axis.theta[design.axis.window]
+    return xr.Dataset({"exact": ("theta", exact), "smooth": ("theta", smooth)}, {"theta": theta})
 
 
 def _of_values(values: Array, axis: Axis) -> tuple[Array, Array]:
-    values = axis.gathered(values[~np.isnan(values)])
+    values = axis.gathered(values[np.isfinite(values)])
     values = values if axis.is_circle else values[(values >= axis.low) & (values <= axis.high)]
     if len(np.unique(values)) < 2:
         raise InputError(
@@ -52,15 +56,18 @@ def _of_values(values: Array, axis: Axis) -> tuple[Array, Array]:
             f"and {axis.high:.4g}."
         )
     exact = np.histogram(axis.onto(values), np.r_[-np.inf, axis.edges[1:-1], np.inf])[0]
+    edges = np.linspace(0, 1, axis.size + 1)
     if axis.is_circle:
-        places, images = (values - axis.low) / axis.span, axis.position + np.array([[-1], [0], [1]])
+        places, images = (values - axis.low) / axis.span, edges + np.array([[-1], [0], [1]])
     else:  # mirrored at the window's ends, which would otherwise lose half their mass
-        places, images = (
-            axis.position_of(values),
-            np.array([axis.position, -axis.position, 2 - axis.position]),
-        )
-    smooth = stats.gaussian_kde(places)(images.ravel()).reshape(images.shape).sum(axis=0)
-    return exact / exact.sum(), smooth / np.sum(smooth)
+        places, images = axis.position_of(values), np.array([edges, -edges, 2 - edges])
+    # Scott's kernel, integrated over each cell: it can be far narrower than one.
+    width = places.std(ddof=1) * len(places) ** -0.2
+    places, counts = np.unique(places.round(4), return_counts=True)
+    smooth = np.abs(np.diff(special.ndtr((images[..., None] - places) / width) @ counts)).sum(
+        axis=0
+    )
+    return exact / exact.sum(), smooth / smooth.sum()
 
 
 def _widths(fit: Result) -> xr.DataArray:
@@ -68,7 +75,8 @@ def _widths(fit: Result) -> xr.DataArray:
 
 
 def distance_draws(fit: Result, reference: Any, subjects: bool = False) -> xr.DataArray:
-    prior, target, widths = main_prior(fit.posterior), reference_mass(fit, reference), _widths(fit)
+    prior, widths = main_prior(fit.posterior), _widths(fit)
+    target = reference_mass(fit.design, fit.trials, reference)
 
     def measure(density: xr.DataArray) -> xr.DataArray:
         mass = density * widths
@@ -76,7 +84,7 @@ def distance_draws(fit: Result, reference: Any, subjects: bool = False) -> xr.Da
         # On a circle, mass may go either way round.
         gap = abs(gap - gap.median("theta") if fit.design.axis.is_circle else gap)
         measures = {
-            "total_variation": abs(mass - target["smooth"]).sum("theta") / 2,
+            "total_variation": abs(mass - target["smooth"]).sum("theta", skipna=False) / 2,
             "wasserstein": (gap * widths).sum("theta"),
         }
         return xr.Dataset(measures).to_dataarray("measure")

@@ -16,6 +16,8 @@ from bayesprior.graphs import Array
 from bayesprior.inference.convergence import MAX_PARETO_K, log_weights
 from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
+MOST_QUANTITIES = 3000  # of a larger posterior, evenly spaced ones speak for the rest
+
 
 def loo(fit: Result) -> Any:
     """What `az.loo(fit.trace, pointwise=True)` gives, less the weights, in chunks of trials."""
@@ -28,7 +30,7 @@ def loo(fit: Result) -> Any:
         as_elpd(by_trial["elpd"]),
         p=float((scores["within"] - scores["elpd"]).sum()),
         n_samples=draws,
-        warning=bool((scores["pareto_k"] > good_k).any()),
+        warning=not (scores["pareto_k"] <= good_k).all(),
         good_k=good_k,
         pareto_k=by_trial["pareto_k"],
         approx_posterior=fit.sampling.options.method == "laplace",
@@ -41,9 +43,23 @@ def psis(fit: Result, log_likelihood: Array) -> pd.DataFrame:
     log_likelihood = log_likelihood + np.linspace(0, 1e-9, log_likelihood.shape[1])
     own = log_weights(fit.groups["sample_stats"])
     with warnings.catch_warnings(action="ignore"):  # the caller reads each k
-        smoothed, pareto_k = array_stats.psislw(log_likelihood - own)
+        smoothed, pareto_k = array_stats.psislw(log_likelihood - own, relative_efficiency(fit))
     within, elpd = (_log_mean(log_likelihood, each) for each in (log_softmax(own), smoothed))
     return pd.DataFrame({"elpd": elpd, "pareto_k": pareto_k, "within": within})
+
+
+def relative_efficiency(fit: Result) -> float:
+    """As ArviZ has it: the mean ESS of all that was drawn, over the number of draws."""
+    if "relative_efficiency" not in fit.cache:
+        chains, draws = fit.posterior.sizes["chain"], fit.posterior.sizes["draw"]
+        columns = [each.to_numpy().reshape(chains, draws, -1) for each in fit.posterior.values()]
+        stride = 1 + sum(each.shape[-1] for each in columns) // MOST_QUANTITIES
+        values = np.concatenate([each[..., ::stride] for each in columns], axis=-1)
+        with np.errstate(all="ignore"):  # a fixed prior does not vary
+            ess = array_stats.ess(np.moveaxis(values, -1, 0), method="mean")
+        is_known = chains > 1 and np.isfinite(ess).any()
+        fit.cache["relative_efficiency"] = np.nanmean(ess) / (chains * draws) if is_known else 1.0
+    return fit.cache["relative_efficiency"]
 
 
 def _log_mean(log_values: Array, log_weights: Array) -> Array:

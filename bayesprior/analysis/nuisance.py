@@ -1,7 +1,6 @@
 """What a fit found of its nuisance terms, and what its design could not tell from the prior."""
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import xarray as xr
@@ -92,14 +91,14 @@ def _found(fit: Result, term: Term) -> dict[str, float | None]:
     return {each.name: each.neutral for each in parameters if each.name in fit.posterior}
 
 
-def _assuming_none(fit: Result, names: list[str]) -> tuple[str, bool]:
+def _assuming_none(fit: Result, names: Sequence[str]) -> tuple[str, bool]:
     """The prior among the draws in which these are negligible, and whether it is much surer."""
 
     def is_negligible(name: str) -> xr.DataArray:
         draws = average(typical(fit.posterior, name))
         return abs(draws / fit.axis.span if name == "bias" else draws - 1) < NEGLIGIBLE[name]
 
-    chosen = reduce(np.logical_and, map(is_negligible, names)).to_numpy()
+    chosen = np.all(list(map(is_negligible, names)), axis=0)
     if chosen.sum() < LEAST_DRAWS:
         return 'a fit with nuisance="none" gives the narrower answer', False
     shape = moments(main_prior(fit.posterior), fit.axis)

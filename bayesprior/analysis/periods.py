@@ -32,7 +32,8 @@ def period_problems(fit: Result) -> Iterator[str]:
             f"{opposite / len(error):.0%} of the responses lie opposite their stimulus, so they "
             f"seem to repeat every {period / 2:g}. If so, give the task period={period / 2:g}."
         )
-    same_turn = np.mean(np.abs(fit.responses - stimulus) < period / 2)
+    recorded = fit.model.read_responses(fit.trials, fit.design)[fit.answered]
+    same_turn = np.mean(np.abs(recorded - stimulus) < period / 2)
     if np.ptp(stimulus) >= 1.5 * period and same_turn > SAME_TURN:
         yield (
             f"The responses tell apart stimuli that are {period:g} apart, so they do not repeat at "

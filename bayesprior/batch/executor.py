@@ -19,8 +19,6 @@ from bayesprior.errors import InputError
 from bayesprior.parts import part
 from bayesprior.watching import is_watched
 
-TRIES = 2  # for a job whose worker dies
-
 
 @part
 class Executor:
@@ -80,7 +78,7 @@ class Executor:
         crew = (
             workers.local(self.workers, len(jobs), self.cores)
             if here
-            else workers.on_cluster(self.cluster)
+            else workers.on_cluster(self.cluster, len(jobs))
         )
         queue, tries = deque(jobs), Counter[K]()
         running: dict[Future[Archive | str], tuple[K, Worker]] = {}
@@ -97,7 +95,7 @@ class Executor:
                         yield key, future.result()
                     elif isinstance(error, KeyboardInterrupt):
                         raise error
-                    elif tries[key] < TRIES:
+                    elif tries[key] < worker.tries:
                         queue.append(key)
                     else:
                         reason = str(error).split(os.linesep)[0]

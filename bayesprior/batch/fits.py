@@ -11,7 +11,7 @@ import pandas as pd
 from bayesprior import trials as table
 from bayesprior.archive import Archive
 from bayesprior.batch.executor import Executor
-from bayesprior.design import Design
+from bayesprior.design import MOST_SUBJECTS, Design, levels_of
 from bayesprior.errors import FitWarning
 from bayesprior.fit import fitting, storage
 from bayesprior.fit.result import Result
@@ -73,6 +73,7 @@ def fit_each[R: Result](
     options: Mapping[str, Any],
 ) -> Fits[R]:
     trials, settings = model.select(trials), batch_options({}, options)
+    levels_of(trials, (by,), MOST_SUBJECTS)
     roles: dict[str, Any] = {
         role: None for role in ("subject", "condition") if getattr(model, role) == by
     }

@@ -5,6 +5,7 @@ import inspect
 import io
 import sys
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,17 @@ from bayesprior.archive import Archive
 from bayesprior.batch.workers import Job
 from bayesprior.errors import InputError
 from bayesprior.files import PathLike, check_writable
+
+_LIBRARIES = ("pymc", "pytensor", "nutpie", "numba", "arviz-stats", "numpy", "scipy", "pandas")
+
+
+@cache
+def _software() -> bytes:
+    """A job names few of the modules that it runs, so every one of the package's counts."""
+    digest = hashlib.sha256(repr(list(map(version, _LIBRARIES))).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
 
 
 class _Describer(cloudpickle.Pickler):
@@ -51,9 +63,10 @@ class Shelf:
     def place(self, job: Job) -> Path:
         described = io.BytesIO()
         describer = _Describer(described)
-        describer.dump((job, version("bayesprior")))
-        edits = sorted((path.name, path.stat().st_mtime_ns) for path in describer.sources)
-        digest = hashlib.sha256(described.getvalue() + repr(edits).encode())
+        describer.dump(job)
+        digest = hashlib.sha256(described.getvalue() + _software())
+        for path in sorted(describer.sources):
+            digest.update(path.read_bytes())
         return self.folder / f"{digest.hexdigest()[:32]}.nc"
 
     @staticmethod

@@ -1,10 +1,12 @@
 """Where jobs run: in this process, in others on this machine, or on a Dask cluster."""
 
+import multiprocessing
+import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 import loky
@@ -41,10 +43,14 @@ def _attempt(job: Job, cores: int) -> Archive | str:
 class Worker(Protocol):
     """Takes one job at a time."""
 
+    tries: int  # how often a job is given to one, if each dies of it
+
     def submit(self, job: Job) -> Future[Archive | str]: ...
 
 
 class Here:
+    tries = 1
+
     def __init__(self, cores: int) -> None:
         self.cores = cores
 
@@ -57,6 +63,8 @@ class Here:
 class Process:
     """A pool of one, so that its death takes no other job with it."""
 
+    tries = 2
+
     def __init__(self) -> None:
         self.cores, self.pool = 1, self._new_pool()
 
@@ -67,20 +75,43 @@ class Process:
             self.pool = self._new_pool()
             return self.pool.submit(_attempt, job, self.cores)
 
-    @staticmethod
-    def _new_pool() -> Any:
+    def _new_pool(self) -> Any:
+        self.lifeline = multiprocessing.Pipe(duplex=False)
         # loky would take the memory that compiling needs for a leak, and restart the worker.
         return loky.ProcessPoolExecutor(
-            1, timeout=IDLE_SECONDS, env={"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
+            1,
+            timeout=IDLE_SECONDS,
+            env={"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"},
+            initializer=_end_with_the_parent,
+            initargs=self.lifeline[:1],
         )
 
 
+def _end_with_the_parent(lifeline: Any) -> None:
+    """Nothing is ever sent, but the system closes the other end however the parent dies."""
+
+    def wait() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
 class OnCluster:
-    def __init__(self, client: Any, cores: int) -> None:
-        self.executor, self.cores = client.get_executor(pure=False), cores
+    tries = 1  # the scheduler tries again by itself
+
+    def __init__(self, client: Any) -> None:
+        self.executor = client.get_executor(pure=False)
 
     def submit(self, job: Job) -> Future[Archive | str]:
-        return self.executor.submit(_attempt, job, self.cores)
+        return self.executor.submit(_attempt_on_cluster, job)
+
+
+def _attempt_on_cluster(job: Job) -> Archive | str:
+    from distributed import get_worker
+
+    return _attempt(job, get_worker().state.nthreads)
 
 
 @contextmanager
@@ -104,7 +135,8 @@ def local(count: int | None, jobs: int, cores: int | None) -> Iterator[list[Work
 
 
 @contextmanager
-def on_cluster(cluster: Any) -> Iterator[list[Worker]]:
+def on_cluster(cluster: Any, jobs: int) -> Iterator[list[Worker]]:
+    """All jobs queue at once, as workers may come later, or only when they see a queue."""
     try:
         from distributed import Client
     except ImportError:
@@ -115,13 +147,10 @@ def on_cluster(cluster: Any) -> Iterator[list[Worker]]:
         client = cluster if isinstance(cluster, Client) else Client(cluster, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"No Dask scheduler answers at {cluster!r}: {error}") from None
-    workers: list[OnCluster] = []
+    worker = OnCluster(client)
     try:
-        threads = list(client.nthreads().values()) or [1]
-        workers += [OnCluster(client, min(threads)) for _ in threads]
-        yield list(workers)
+        yield [worker] * jobs
     finally:
-        for each in workers:
-            each.executor.shutdown(wait=False)
+        worker.executor.shutdown(wait=False)
         if client is not cluster:
             client.close()

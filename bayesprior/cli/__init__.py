@@ -1,9 +1,11 @@
 """The command line: a thin layer over the Python calls."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
+import bayesprior as bp
 from bayesprior.cli import fitting, planning
 from bayesprior.cli.console import run
 from bayesprior.cli.options import with_groups
@@ -30,6 +32,21 @@ for _command, _example in _EXAMPLES.items():
     app.command(epilog=f"\b\nExample: bayesprior {_command.__name__} {_example}")(
         with_groups(_command)
     )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"bayesprior {bp.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

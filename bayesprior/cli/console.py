@@ -7,7 +7,9 @@ import logging
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
+
+import typer
 
 from bayesprior.errors import FitWarning, InputError
 
@@ -20,7 +22,7 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def run(command: Callable[[], Any]) -> None:
+def run(command: Callable[..., Any]) -> None:
     gc.set_threshold(*RARE_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has σ
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -31,9 +33,19 @@ def run(command: Callable[[], Any]) -> None:
     warnings.simplefilter("always", FitWarning)
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
-        command()
+        sys.exit(command(standalone_mode=False))
     except (InputError, OSError) as error:
-        say(f"error: {error}")
-        if "--json" in sys.argv:
-            print(json.dumps({"error": str(error)}))
-        sys.exit(BAD_INPUT)
+        _fail(" ".join([str(error), *getattr(error, "__notes__", [])]))
+    except typer.TyperException as error:
+        cast("Any", error).show()
+        _fail(cast("Any", error).format_message(), is_shown=True)
+    except typer.Abort as error:  # which is what Typer makes of any EOFError
+        raise error.__cause__ or error from None
+
+
+def _fail(message: str, is_shown: bool = False) -> None:
+    if not is_shown:
+        say(f"error: {message}")
+    if "--json" in sys.argv:
+        print(json.dumps({"error": message}))
+    sys.exit(BAD_INPUT)

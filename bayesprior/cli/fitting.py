@@ -1,5 +1,7 @@
 """The commands that read trials. Each imports the heavy libraries only once it runs."""
 
+import tempfile
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -8,14 +10,16 @@ import typer
 from typer import Argument, Option
 
 import bayesprior as bp
-from bayesprior.cli.console import NOT_CONVERGED
+from bayesprior.cli.console import NOT_CONVERGED, say
 from bayesprior.cli.options import (
     AsJson,
     DataOptions,
     Folder,
     Overwrite,
     Reference,
+    SamplerOptions,
     Seed,
+    Sheet,
     Tables,
     WorkOptions,
 )
@@ -37,35 +41,43 @@ class Program(StrEnum):
 def fit(
     model: DataOptions,
     trials: Tables,
+    sampling: SamplerOptions,
     out: Folder = _RESULTS,
+    sheet: Sheet = None,
     prior: Annotated[
         str | None, Option(help="gp, dirichlet, parametric, or fixed: beta:2,2.")
     ] = None,
     reference: Reference = None,
     method: Annotated[str, Option(help="nuts, or laplace for a quick look.")] = "nuts",
     sampler: Annotated[str, Option(help="nutpie or pymc.")] = "nutpie",
-    draws: Annotated[int, Option(help="Kept in each of four chains.")] = 1000,
     seed: Seed = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model. Writes report.html, fit.nc, prior.pdf, prior.csv and trials.csv.
 
-    Exits with 2 for bad input, and with 3 if the files are written but NUTS has not converged.
+    Exits with 2 for bad input, and with 3 if the files are written but the fit has not converged.
     """
-    files = Outputs(out, ("report.html", "fit.nc", *_PRIOR_FILES, "trials.csv"), trials, overwrite)
-    chosen, table = model.chosen(prior), bp.read_trials(trials)
-    target = _reference(reference, chosen.select(table))
+    names = ("report.html", "fit.nc", *_PRIOR_FILES, "trials.csv")
+    files = Outputs(out, names, [*trials, *model.files], overwrite)
+    chosen, table = model.chosen(prior), bp.read_trials(trials, sheet)
+    target = _reference(reference, chosen, table)
 
     from bayesprior.reporting import tables, words
 
-    result = chosen.fit(table, method=method, sampler=sampler, draws=draws, seed=seed)
-    result.save(*files["fit.nc"])
-    tables.write_csv(tables.trials(result), *files["trials.csv"])
-    _write_prior(
-        result, tables.priors(result) if "prior" in result.posterior else None, target, files
-    )
-    bp.report(result, files["report.html"][0], reference=target, overwrite=overwrite)
+    result = chosen.fit(table, method=method, sampler=sampler, seed=seed, **sampling.given())
+    is_saved = False
+    try:
+        with files.staged() as folder:
+            result.save(folder / "fit.nc")
+            is_saved = True
+            tables.write_csv(tables.trials(result), folder / "trials.csv", False)
+            if "prior" in result.posterior:
+                _write_prior(result, tables.priors(result), target, folder)
+            bp.report(result, folder / "report.html", reference=target)
+    finally:
+        if not is_saved:
+            _rescue(result)
     findings, check = list(words.findings(result)), result.check()
     figures = {
         "ok": check.ok,
@@ -75,7 +87,7 @@ def fit(
     }
     figures |= {"summary": result.summary()} if as_json else {}
     files.finish("\n".join([*findings, words.INTERVALS, "", str(check)]), figures, as_json)
-    if method == "nuts" and not check.converged:
+    if not check.converged:
         raise typer.Exit(NOT_CONVERGED)
 
 
@@ -83,7 +95,9 @@ def compare(
     model: DataOptions,
     trials: Tables,
     work: WorkOptions,
+    sampling: SamplerOptions,
     out: Folder = _RESULTS,
+    sheet: Sheet = None,
     strategy: Annotated[list[str] | None, Option(help="Repeat to choose. By default, all.")] = None,
     true_prior: Annotated[str | None, Option(help="Adds the ideal observer: beta:2,2.")] = None,
     by: Annotated[str | None, Option(help="Leave out each trial, sequence or subject.")] = None,
@@ -91,30 +105,37 @@ def compare(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Fit rival strategies. Writes comparison.html and comparison.csv."""
-    files = Outputs(out, ("comparison.html", "comparison.csv"), trials, overwrite)
-    ideal, unit = true_prior and parse_distribution(true_prior), cast("Any", by)
+    """Fit rival strategies. Writes comparison.html and comparison.csv.
+
+    Exits with 3 if the files are written, but a fit has failed or has not converged.
+    """
+    files = Outputs(out, ("comparison.html", "comparison.csv"), [*trials, *model.files], overwrite)
     result = model.chosen().compare(
-        bp.read_trials(trials),
+        bp.read_trials(trials, sheet),
         strategy,
-        true_prior=ideal,
-        by=unit,
+        true_prior=true_prior and parse_distribution(true_prior),
+        by=cast("Any", by),
         executor=work.executor(),
         seed=seed,
+        **sampling.given(),
     )
 
     from bayesprior.reporting.tables import write_csv
 
-    write_csv(result.table.reset_index(names="strategy"), *files["comparison.csv"])
-    bp.report(result, files["comparison.html"][0], overwrite=overwrite)
+    with files.staged() as folder:
+        write_csv(result.table.reset_index(names="strategy"), folder / "comparison.csv", False)
+        bp.report(result, folder / "comparison.html")
     names = ("verdict", "best", "tied", "table", "failures")
     files.finish(result, {name: getattr(result, name) for name in names}, as_json)
+    if result.failures or not result.table["converged"].all():
+        raise typer.Exit(NOT_CONVERGED)
 
 
 def convex(
     model: DataOptions,
     trials: Tables,
     out: Folder = _RESULTS,
+    sheet: Sheet = None,
     program: Annotated[
         Program | None, Option(help="By default least_squares; for spikes, decode.")
     ] = None,
@@ -127,20 +148,23 @@ def convex(
 ) -> None:
     """Run one of the paper's convex programs. Writes estimate.html, estimate.nc and more."""
     names = ("estimate.html", "estimate.nc", *_PRIOR_FILES, "trials.csv")
-    files, chosen = Outputs(out, names, trials, overwrite), model.chosen()
-    target = reference and parse_distribution(reference)
+    files, chosen = Outputs(out, names, [*trials, *model.files], overwrite), model.chosen()
+    table = bp.read_trials(trials, sheet)
+    target = reference and _checked(parse_distribution(reference), chosen, table)
 
     from bayesprior.convex.by_name import solve
     from bayesprior.reporting import tables
 
     settings = {"smoothness": smoothness, "literal": literal or None}
     given = {name: value for name, value in settings.items() if value is not None}
-    result = solve(program and program.value, chosen, bp.read_trials(trials), **given)
+    result = solve(program and program.value, chosen, table, **given)
     result = bp.convex.error_bars(result, cast("Any", error_bars)) if error_bars else result
-    result.save(*files["estimate.nc"])
-    tables.write_csv(tables.scored_trials(result), *files["trials.csv"])
-    _write_prior(result, tables.estimate(result), target, files)
-    bp.report(result, files["estimate.html"][0], reference=target, overwrite=overwrite)
+    with files.staged() as folder:
+        result.save(folder / "estimate.nc")
+        tables.write_csv(tables.scored_trials(result), folder / "trials.csv", False)
+        if (found_prior := tables.estimate(result)) is not None:
+            _write_prior(result, found_prior, target, folder)
+        bp.report(result, folder / "estimate.html", reference=target)
     found = ("program", "verdict", "optimal", "slack", "sigma", "smoothness")
     files.finish(result, {name: getattr(result, name) for name in found}, as_json)
 
@@ -154,25 +178,35 @@ def report(
 ) -> None:
     """Write the report of a saved fit."""
     files, result = Outputs(out.parent, [out.name], [saved], overwrite), bp.load(saved)
-    bp.report(result, out, reference=_reference(reference, result.trials), overwrite=overwrite)
+    target = parse_distribution(reference) if reference and ":" in reference else reference
+    bp.report(result, out, reference=target, overwrite=overwrite)
     files.finish(None, {}, as_json)
 
 
-def _write_prior(result: Any, table: Any, reference: Any, files: Outputs) -> None:
+def _write_prior(result: Any, table: Any, reference: Any, folder: Path) -> None:
     from bayesprior.reporting import page, tables
 
-    if table is None:
-        files.without(*_PRIOR_FILES)
-        return
-    tables.write_csv(table, *files["prior.csv"])
-    page.write_pdf(page.drawn(bp.plots.prior, result, reference=reference), *files["prior.pdf"])
+    tables.write_csv(table, folder / "prior.csv", False)
+    figure = page.drawn(bp.plots.prior, result, reference=reference)
+    page.write_pdf(figure, folder / "prior.pdf", False)
 
 
-def _reference(text: str | None, trials: Any) -> Any:
-    """Checked now, so that a slip is not found only after the fit."""
-    from bayesprior.trials import numbers
+def _rescue(result: "bp.Fit") -> None:
+    """The results' own disk has refused the fit, but another may not."""
+    with suppress(OSError):
+        path = Path(tempfile.mkdtemp(prefix="bayesprior-")) / "fit.nc"
+        result.save(path)
+        say(f"The fit could not be written with the results, and is in {path}.")
 
-    if text is None or ":" in text:
-        return text and parse_distribution(text)
-    numbers(trials, text, missing_ok=True)
-    return text
+
+def _reference(text: str | None, model: "bp.Model", trials: Any) -> Any:
+    return text and _checked(parse_distribution(text) if ":" in text else text, model, trials)
+
+
+def _checked(reference: Any, model: "bp.Model", trials: Any) -> Any:
+    """Now, so that a slip is not found only after the fit."""
+    from bayesprior.analysis.distances import reference_mass
+
+    trials = model.select(trials)
+    reference_mass(model.design(trials), trials, reference)
+    return reference

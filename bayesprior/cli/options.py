@@ -29,6 +29,9 @@ Truths = Annotated[
 Sigma = Annotated[float | None, Option(help="The true SD of the response noise.")]
 
 
+Sheet = Annotated[str | None, Option(help="The sheet that holds the trials, if several might.")]
+
+
 def _column(role: str) -> Any:
     return Option(metavar="COLUMN", help=role)
 
@@ -69,6 +72,10 @@ class ModelOptions:
             "noise.resolution": self.resolution,
         }
 
+    @property
+    def files(self) -> list[Path]:
+        return [each for each in [Path(self.model)] if each.is_file()]
+
     def chosen(self, prior: str | None = None, **defaults: Any) -> "bp.Model":
         named = self.settings() | {
             "observer.prior": parse_distribution(prior) if prior and ":" in prior else prior
@@ -108,6 +115,17 @@ class DataOptions(ModelOptions):
 
 
 @dataclass(frozen=True)
+class SamplerOptions:
+    draws: Annotated[int | None, Option(help="Kept in each chain.")] = None
+    chains: Annotated[int | None, Option(help="By default, 4.")] = None
+    cores: Annotated[int | None, Option(help="By default, all.")] = None
+    retries: Annotated[int | None, Option(help="At most, if NUTS has not converged.")] = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
 class WorkOptions:
     workers: Annotated[int | None, Option(min=1, help="Processes. By default, one a core.")] = None
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = (
@@ -127,7 +145,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     groups = {
         p.name: p.annotation
         for p in own
-        if p.annotation in (ModelOptions, DataOptions, WorkOptions)
+        if p.annotation in (ModelOptions, DataOptions, SamplerOptions, WorkOptions)
     }
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 

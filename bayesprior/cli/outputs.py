@@ -2,19 +2,24 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from bayesprior.cli.console import say
 from bayesprior.errors import InputError
-from bayesprior.files import check_writable
+from bayesprior.files import all_or_none, check_writable
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """Checked when made, so that no fit is lost for want of a place to write it."""
+    """Checked when made, so that no fit is lost for want of a place to write it.
+
+    `inputs` are as the user gave them: files, folders or patterns.
+    """
 
     folder: Path
     names: Sequence[str]
@@ -22,26 +27,32 @@ class Outputs:
     overwrite: bool
 
     def __post_init__(self) -> None:
-        for path in (self.folder / name for name in self.names):
-            for source in (each for each in self.inputs if each.exists()):
-                if path.exists() and path.samefile(source):
-                    raise InputError(
-                        f"{path} would replace the input itself. Choose another --out."
-                    )
-                if self.folder.exists() and self.folder.samefile(source):
-                    raise InputError(
-                        f"Results in {source} would be read as trials. Choose another --out."
-                    )
+        from bayesprior.reading.paths import files_in
+
+        read = [file for each in self.inputs for file in files_in(each)[0]]
+        paths = [self.folder / name for name in self.names]
+        for path in paths:
+            if path.exists() and any(map(path.samefile, read)):
+                raise InputError(f"{path} would replace the input itself. Choose another --out.")
+        for source in self.inputs:
+            if any(_takes_in(source, path) for path in paths):
+                raise InputError(
+                    f"Results in {self.folder} would be read as trials by {source}. Choose "
+                    "another --out."
+                )
+        for path in paths:
             check_writable(path, self.overwrite)
 
-    def __getitem__(self, name: str) -> tuple[Path, bool]:
-        """The path and `overwrite`, as every writer takes them."""
-        return self.folder / name, self.overwrite
-
-    def without(self, *names: str) -> None:
-        """An earlier run's files would pass for this one's."""
-        for name in names:
-            (self.folder / name).unlink(missing_ok=True)
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A folder to write to. A name that it lacks is out of date, and is removed."""
+        try:
+            with all_or_none(self.folder, self.names, self.overwrite) as staging:
+                yield staging
+        except KeyboardInterrupt as error:  # of which Typer prints nothing
+            for note in getattr(error, "__notes__", []):
+                say(note)
+            raise
 
     def finish(self, text: object, figures: Mapping[str, Any], as_json: bool) -> None:
         written = [name for name in self.names if (self.folder / name).exists()]
@@ -50,6 +61,14 @@ class Outputs:
         elif text:
             print(text)
         say(f"Wrote {', '.join(written)} in {self.folder}{os.sep}")
+
+
+def _takes_in(source: Path, path: Path) -> bool:
+    """Whether a folder or a pattern would pick up this file, the next time that it is read."""
+    source, path = source.expanduser().resolve(), path.resolve()
+    if source.is_dir():
+        return source == path.parent
+    return fnmatch(str(path), str(source)) if "**" in source.parts else path.match(str(source))
 
 
 def print_json(figures: Any) -> None:

@@ -42,7 +42,7 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Write simulated trials."""
-    files = Outputs(out.parent, [out.name], [design] if design else [], overwrite)
+    files = Outputs(out.parent, [out.name], [*filter(None, [design]), *model.files], overwrite)
     chosen = model.chosen(None, subject="subject" if subjects > 1 else None)
     stimuli = bp.read_trials(design) if design else chosen.example_design(trials, subjects, seed)
     truth = override(
@@ -83,7 +83,9 @@ def recover(
     --design, --prior, --trials, --subjects and --rival may be repeated. Run an interrupted command
     again, and it resumes.
     """
-    files = Outputs(out, ("recovery.html", "recovery.csv"), design or [], overwrite)
+    files = Outputs(
+        out, ("recovery.html", "recovery.csv"), [*(design or []), *model.files], overwrite
+    )
     result = bp.recover(
         model.chosen(),
         {text: parse_distribution(text) for text in prior} if prior else None,
@@ -99,8 +101,9 @@ def recover(
 
     from bayesprior.reporting.tables import write_csv
 
-    write_csv(result.table.reset_index(), *files["recovery.csv"])
-    bp.report(result, files["recovery.html"][0], overwrite=overwrite)
+    with files.staged() as folder:
+        write_csv(result.table.reset_index(), folder / "recovery.csv", False)
+        bp.report(result, folder / "recovery.html")
     files.finish(
         result, {"table": result.table, "failures": list(result.failures.values())}, as_json
     )

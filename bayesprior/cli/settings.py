@@ -60,10 +60,8 @@ def parse_distribution(text: str) -> Any:
     name, _, arguments = text.partition(":")
     family = getattr(stats, name, None)
     try:
-        if isinstance(family, stats.rv_continuous):
+        if isinstance(family, stats.rv_continuous | stats.rv_discrete):
             return family(*(float(each) for each in arguments.split(",") if each))
     except (TypeError, ValueError):
         pass
-    raise InputError(
-        f"{text!r} is not a continuous SciPy distribution with its arguments, such as beta:2,5."
-    )
+    raise InputError(f"{text!r} is not a SciPy distribution with its arguments, such as beta:2,5.")

@@ -11,7 +11,7 @@ from bayesprior.convex.least_squares import UNSETTLED, robust
 from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.smoothing import Quadratic, reweighted
 from bayesprior.errors import InputError
-from bayesprior.graphs import Array, numpy_function, one_thread
+from bayesprior.graphs import Array, in_double_precision, numpy_function, one_thread
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.families import Poisson
 from bayesprior.tasks import Spikes
@@ -19,6 +19,7 @@ from bayesprior.tasks import Spikes
 LEAST_VARIANCE = 1e-3  # of a count, so that a silent neuron's weight stays finite
 
 
+@in_double_precision
 def decode(
     task: Any,
     trials: pd.DataFrame,

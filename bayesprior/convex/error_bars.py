@@ -15,7 +15,7 @@ from bayesprior.convex.least_squares import Equations
 from bayesprior.convex.problem import Problem
 from bayesprior.convex.smoothing import Quadratic
 from bayesprior.errors import FitWarning, InputError
-from bayesprior.graphs import Array, Tensor, data, one_thread
+from bayesprior.graphs import Array, Tensor, data, in_double_precision, one_thread
 from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.native import compile_density
 from bayesprior.inference.nuts import Run, run_nutpie
@@ -27,6 +27,7 @@ WALL = 0.1  # how far below zero NUTS may take a mass, in that mass's own SDs
 MOST_RUNS = 6
 
 
+@in_double_precision
 def error_bars(
     estimate: Estimate, method: Literal["importance", "laplace"] = "importance", seed: int = 0
 ) -> Estimate:

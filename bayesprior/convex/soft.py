@@ -10,13 +10,14 @@ from scipy.optimize import minimize
 from bayesprior.convex.estimate import Estimate
 from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.regrets import Regrets
-from bayesprior.graphs import Array, data, one_thread
+from bayesprior.graphs import Array, data, in_double_precision, one_thread
 from bayesprior.inference.memory import reused_memory
 from bayesprior.inference.native import compile_density
 
 LEAST_SIGMA = 1e-4  # in the regrets' unit
 
 
+@in_double_precision
 def soft(
     task: Any,
     trials: pd.DataFrame,

@@ -12,7 +12,7 @@ import xarray as xr
 from bayesprior.design import Design
 from bayesprior.errors import FitWarning
 from bayesprior.fit.result import Result
-from bayesprior.graphs import Array
+from bayesprior.graphs import Array, in_double_precision
 from bayesprior.grid import MAX_CELLS
 from bayesprior.inference.compression import compress
 from bayesprior.inference.run import Options, log, sample
@@ -56,6 +56,7 @@ def fit[R: Result](
     return fit_prepared(kind, spec, *prepare(spec, trials), options, refine)
 
 
+@in_double_precision
 def fit_prepared[R: Result](
     kind: type[R],
     spec: ModelSpec,

@@ -29,6 +29,9 @@ class _TrialBlocks(BackendArray):
         support = indexing.IndexingSupport.OUTER
         return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _TrialBlocks, (self.shape, self._size, self._compute)
+
     def __deepcopy__(self, memo: Any) -> "_TrialBlocks":
         return self
 

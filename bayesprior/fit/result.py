@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -44,7 +44,7 @@ class Result:
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The lazy trace cannot be pickled, and is made again when asked for."""
+        """The lazy trace refers back to this, and is made again when asked for."""
         return {name: value for name, value in vars(self).items() if name != "trace"}
 
     @property
@@ -66,8 +66,10 @@ class Result:
 
     @property
     def responses(self) -> Array:
-        """Those of the answered trials."""
-        return self.groups["observed_data"]["response"].to_numpy()
+        """Those of the answered trials. Angles lie within the window, as predicted ones do."""
+        recorded = self.groups["observed_data"]["response"].to_numpy()
+        is_inside = (self.axis.low <= recorded) & (recorded < self.axis.high)
+        return np.where(is_inside, recorded, self.axis.onto(recorded))
 
     def per_trial(self, trials: pd.DataFrame | None = None) -> PerTrial:
         """The forward model under the posterior, for the fitted trials or for others."""
@@ -90,6 +92,7 @@ class Result:
     def trace(self) -> xr.DataTree:
         """The draws, as ArviZ takes them."""
         groups = dict(self.groups)
+        groups["observed_data"] = groups["observed_data"].copy(data={"response": self.responses})
         if self.spec is not None:
             for group in PER_TRIAL_GROUPS.keys() - groups.keys():
                 groups[group] = self._lazy_group(group)
@@ -123,5 +126,5 @@ class Result:
         shape = self.posterior.sizes["chain"], self.posterior.sizes["draw"], len(self.answered)
         is_held = group == "log_likelihood" and prod(shape) <= MOST_HELD_VALUES
         size = shape[2] if is_held else TRIALS_AT_ONCE
-        variable = lazy_variable(shape, size, lambda trials: self.draws_of(group, trials))
+        variable = lazy_variable(shape, size, partial(self.draws_of, group))
         return xr.Dataset({PER_TRIAL_GROUPS[group]: variable}, coords)

@@ -45,12 +45,12 @@ def to_archive(fit: Result) -> Archive:
     for name in MOST_STORED_VALUES.keys() & groups.keys():
         if groups[name].nbytes > 8 * MOST_STORED_VALUES[name]:
             del groups[name]
-    fingerprint = fit.cache["fingerprint"] if fit.spec is None else _fingerprint(fit)
-    return replace(pack(fit, fingerprint), groups=groups)
+    return replace(pack(fit), groups=groups)
 
 
-def pack(fit: Result, fingerprint: float = 0.0) -> Archive:
+def pack(fit: Result) -> Archive:
     """All that `unpack` needs, given the model."""
+    fingerprint = fit.cache["fingerprint"] if fit.spec is None else _fingerprint(fit)
     header = _Header(fit.record, fit.design, fit.sampling, fit.versions, fingerprint)
     return Archive("fit", json.loads(_HEADER.dump_json(header)), fit.trials, dict(fit.groups))
 

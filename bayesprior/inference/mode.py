@@ -89,7 +89,8 @@ def _bent(whitening: Whitening, mode: Mode) -> Mode:
         return mode
     rounded = _given(mode.density, mode.curvature, ROUNDING)
     curvature = along_the_ridge(whitening, rounded, mode.curvature, mode.point)
-    return Mode(_given(mode.density, curvature), curvature, mode.point)
+    bent = Mode(_given(mode.density, curvature), curvature, mode.point)
+    return bent if np.isfinite(bent.height) else mode
 
 
 def scattered(mode: Mode, centres: Array, chains: int, seed: int) -> Array:

@@ -1,8 +1,9 @@
 """NUTS on the whitened density, by nutpie or by PyMC."""
 
+import multiprocessing
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import loky
@@ -13,8 +14,10 @@ import xarray as xr
 from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel
 from pytensor.graph.replace import graph_replace
+from pytensor.link.numba.cache import compile_numba_function_src
 
 from bayesprior.graphs import Array, data
+from bayesprior.inference.cache import with_sound_cache
 from bayesprior.inference.mode import Mode
 from bayesprior.inference.native import NativeDensity
 from bayesprior.inference.whitening import Whitening
@@ -47,17 +50,17 @@ def sample_nutpie(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr
 
 def run_nutpie(density: NativeDensity, run: Run) -> tuple[Array, xr.Dataset]:
     size = run.starts.shape[1]
-    # nutpie gives a chain's start nothing but a seed, so a run of one step finds out the seeds.
-    seeds: list[int] = []
+    # nutpie tells a start nothing but its chain's seed, and asks in any order. So runs of one
+    # step find out which seed each further chain brings.
+    starts: dict[int, Array] = {}
 
     def noted(seed: int) -> Array:
-        seeds.append(seed)
-        return run.starts[0]
+        return starts.setdefault(seed, run.starts[chain])
 
-    probe = _as_nutpie_model(density, size, noted)
-    quiet = {"chains": run.chains, "seed": run.seed, "progress_bar": False}
-    nutpie.sample(probe, draws=1, tune=1, maxdepth=1, return_raw_trace=True, **quiet)
-    starts = dict(zip(sorted(seeds), run.starts, strict=False))
+    probe, quiet = _as_nutpie_model(density, size, noted), {"seed": run.seed, "progress_bar": False}
+    for chain in range(run.chains):
+        steps = {"draws": 1, "tune": 0, "maxdepth": 1, "chains": chain + 1}
+        nutpie.sample(probe, return_raw_trace=True, cores=1, **steps, **quiet)
     compiled = _as_nutpie_model(density, size, lambda seed: starts.get(seed, run.starts[0]))
     # A blocking call would swallow Ctrl-C and return half a trace.
     sampler = nutpie.sample(
@@ -102,6 +105,10 @@ def _as_nutpie_model(density: NativeDensity, size: int, start: Callable[[int], A
 
 
 def sample_pymc(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
+    return with_sound_cache(partial(_sample_pymc, whitening, mode, run))
+
+
+def _sample_pymc(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
     with pm.Model():
         point = pm.Flat("point", shape=len(mode.point))
         given = dict(zip(whitening.curvature.arrays, map(data, mode.curvature.arrays), strict=True))
@@ -111,7 +118,8 @@ def sample_pymc(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.D
             run.draws,
             tune=run.tune,
             chains=run.chains,
-            cores=_cores(run),
+            # A Dask worker is a daemon, which may start no process of its own.
+            cores=1 if multiprocessing.current_process().daemon else _cores(run),
             random_seed=run.seed,
             target_accept=run.target_accept,
             initvals=[{"point": start} for start in run.starts],
@@ -133,10 +141,13 @@ def _statistics(trace: xr.DataTree) -> xr.Dataset:
     return stats.assign(divergences=stats["diverging"].astype(int))
 
 
-def _copy(size: int, expanded: int, point: Any, out: Any, addresses: Any) -> int:
+# As source, so that it is cached with the rest and not beside this file, which may be read-only.
+_COPY = """
+def copy_point(size, expanded, point, out, addresses):
     for i in range(size):
         out[i] = point[i]
     return 0
+"""
 
 
 @cache
@@ -144,4 +155,6 @@ def _copy_point() -> Any:
     """nutpie's "expand" step. Everything else is computed from the points after sampling."""
     doubles = types.CPointer(types.double)
     signature = types.int64(types.uint64, types.uint64, doubles, doubles, types.voidptr)
-    return numba.cfunc(signature, cache=True)(_copy)
+    names = {"__name__": __name__}
+    copy = compile_numba_function_src(_COPY, "copy_point", names, cache_key="bayesprior_copy_1")
+    return with_sound_cache(lambda: numba.cfunc(signature, cache=True)(copy))

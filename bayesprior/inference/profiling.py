@@ -7,6 +7,7 @@ polynomial through the optima becomes the centre of the whitening. That is a she
 of variables stays exact however well it fits.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class _Probe(NamedTuple):
     place: Array  # in reference units
     height: Array
     slope: Array  # of the height
-    pull: Array  # what centres the other shared coefficients there, then the subjects'
+    pull: Array  # what centres the other coefficients there
 
 
 def along_the_ridge(
@@ -58,55 +59,44 @@ def along_the_ridge(
 def _probe(
     whitening: Whitening, density: NativeDensity, curvature: Curvature, hyper: Array, offset: Array
 ) -> _Probe | None:
-    layout, block, count = whitening.layout, curvature.shared, len(offset)
-    ridge = layout.hyper + layout.shared - count + np.arange(count)
-    start, leeway = np.zeros(layout.size), np.full(layout.size, np.inf)
-    start[: layout.hyper], start[ridge] = hyper, offset
-    leeway[: layout.hyper] = leeway[ridge] = 0
+    block, count = curvature.shared, len(offset)
+    start = np.r_[hyper, np.zeros(len(block.pull) - count), offset]
     if not np.isfinite(density(start)[0]):
         return None
+    leeway = np.zeros(len(start))
+    leeway[len(hyper) : -count] = np.inf
     best = maximise(density, start, leeway, most_steps=25, flat=0.15)
-    (height, slope), (_, shared, own) = density(best), layout.split(best)
+    (height, slope), z = density(best), best[len(hyper) :]
 
-    log_scale, own_log_scale = whitening.log_scales_at(start)
-    sd, own_sd = block.scales(log_scale)[1], curvature.own.scales(own_log_scale)[1]
-    place, mix = block.scaled(shared, log_scale, block.pull)[-count:], np.linalg.inv(block.unmix)
-    of_shared, of_own = curvature.bend.pulls(place)
+    log_scale = whitening.log_scales_at(start)[0]
+    sd, mix = block.scales(log_scale)[1], np.linalg.inv(block.unmix)
+    place = block.scaled(z, log_scale, block.pull)[-count:]
     # Until there is a bend, the straight part of the ridge is in `unmix`.
-    straight = mix[:, -count:] @ place / sd**2
-    pulls = [
-        (block.pull + of_shared + shared / sd - straight)[:-count],
-        (curvature.own.pull + own / own_sd).ravel() + of_own,
-    ]
-    slope = mix[-count:, -count:].T @ (slope[ridge] / sd[-count:])
-    return _Probe(place, height - np.log(sd).sum(), slope, np.concatenate(pulls))
+    pull = block.pull + curvature.bend.pull(place) + z / sd - mix[:, -count:] @ place / sd**2
+    slope = mix[-count:, -count:].T @ (slope[-count:] / sd[-count:])
+    return _Probe(place, height - np.log(sd).sum(), slope, pull[:-count])
 
 
 def _through(probes: _Probe, curvature: Curvature, shrink: Array) -> Curvature:
     """Each field of `probes` has a first axis for them."""
-    shared, own, count = curvature.shared, curvature.own, probes.place.shape[1]
-    others = len(shared.pull) - count
+    block, count = curvature.shared, probes.place.shape[1]
     weights = 1 / (1 + ((probes.height.max() - probes.height) / DEPTH) ** 2)[:, None]
-    centre, root = _marginal(probes, weights, shrink[others:])
+    centre, root = _marginal(probes, weights, shrink[-count:])
 
     bend = curvature.bend._replace(centre=centre, standardise=root)
     terms = weights * [np.r_[1, bend.features(each)] for each in probes.place]
     penalty = np.diag([1e-9] * (1 + count) + [PENALTY] * (terms.shape[1] - 1 - count))
     fitted = np.linalg.solve(terms.T @ terms + penalty, terms.T @ (weights * probes.pull)).T
-    of_shared, of_own = np.split(fitted, [others])
 
     diagonal = np.diag(root)
-    information = np.maximum(diagonal**2 - shrink[others:] ** 2, 0)
-    return Curvature(
-        shared._replace(
-            information=np.r_[shared.information[:others], information],
-            pull=np.r_[of_shared[:, 0], diagonal * (root @ centre)],
-            unmix=block_diag(shared.unmix[:others, :others], np.linalg.inv(root) * diagonal),
-        ),
-        own._replace(pull=of_own[:, 0].reshape(own.pull.shape)),
-        curvature.coupling,
-        bend._replace(shared=np.pad(of_shared[:, 1:], [(0, count), (0, 0)]), own=of_own[:, 1:]),
+    information = np.maximum(diagonal**2 - shrink[-count:] ** 2, 0)
+    block = block._replace(
+        information=np.r_[block.information[:-count], information],
+        pull=np.r_[fitted[:, 0], diagonal * (root @ centre)],
+        unmix=block_diag(block.unmix[:-count, :-count], np.linalg.inv(root) * diagonal),
     )
+    bend = bend._replace(weights=np.pad(fitted[:, 1:], [(0, count), (0, 0)]))
+    return replace(curvature, shared=block, bend=bend)
 
 
 def _marginal(probes: _Probe, weights: Array, shrink: Array) -> tuple[Array, Array]:

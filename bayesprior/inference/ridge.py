@@ -71,7 +71,7 @@ class _Ridge:
         self.named = {each.variable.name[:-2]: each for each in built.latents.coefficients}
         # With efficient coding the prior sets the thresholds too, which hold its scale.
         self.prior_follows = task.precision != "efficient"
-        self.skipped = built.scope.slots["prior"].unknown.unpooled if "prior" in self.named else 0
+        self.slots = built.scope.slots
         self.typical_split = data(_typical_split(built, task))
 
     def of_one(self) -> Values:
@@ -104,7 +104,7 @@ class _Ridge:
         bend = bend - pt.softplus(4 * (bend - MOST_BEND)) / 4 + np.logaddexp(0, -4 * MOST_BEND) / 4
         bend = bend * self._room("prior_subject", LEAST_PRIOR_SPREAD)
         log_growth = bend[:, None] * data(2 / (1 + (np.arange(waves) / PINNED_WAVES) ** 4))
-        shared = self._effect("prior")[data(self.skipped) : data(self.skipped + waves)]
+        shared = self._effect("prior") @ data(self.slots["prior"].unknown.as_own())
         grown = (shared + self._effect("prior_subject")) * pt.exp(log_growth) - shared
         return moved | self._set("prior_subject", grown), log_growth.sum(axis=1)
 

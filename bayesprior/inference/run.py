@@ -72,6 +72,7 @@ class Sampling:
     attempts: int
     target_accept: float
     thinning: int
+    earlier_divergences: int = 0  # in attempts whose draws were given up
 
 
 def sample(
@@ -91,11 +92,12 @@ def sample(
         run = _first_run(
             options, seed, scattered(mode, centres, options.chains, seed), rows, progress
         )
-        if whitening.layout.ridge and built.first_subject and not laplace:
+        if built.first_subject and built.scope.on_offer and not laplace:
             pilot = replace(run, tune=min(run.tune, PILOT[0]), draws=min(run.draws, PILOT[1]))
             mode, starts = recentre(whitening, mode, nuts(whitening, mode, pilot)[0])
             run = replace(run, starts=starts, seed=seed + 1)
         chains = Chains.start(sample_laplace if laplace else nuts, whitening, mode, run)
+        earlier = 0
         while True:
             groups = name_draws(built, whitening, chains.mode, chains.points)
             if verify:
@@ -108,12 +110,12 @@ def sample(
                 break
             groups.clear()  # a large group's draws should not be held twice
             log.info("Not converged yet (%s). Trying harder.", found.figures)
-            chains = chains.retry(found)
+            chains, earlier = chains.retry(found), earlier + found.divergences
         if built.first_subject:
             groups |= subject_draws(built, whitening, chains.mode, chains.points, seed)
     groups["sample_stats"] = chains.stats
     accept = chains.run.target_accept
-    return groups, Sampling(options, found, chains.attempts, accept, chains.thinning)
+    return groups, Sampling(options, found, chains.attempts, accept, chains.thinning, earlier)
 
 
 def _may_retry(options: Options, chains: Chains, found: Convergence, rows: int) -> bool:

@@ -18,6 +18,7 @@ from pytensor.graph.replace import graph_replace
 
 from bayesprior.design import SUBJECT
 from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, numpy_function
+from bayesprior.inference.cache import with_sound_cache
 from bayesprior.inference.native import NativeDensity, compile_density
 from bayesprior.inference.ridge import long_ridge, straightened
 from bayesprior.model.build import Built
@@ -63,8 +64,7 @@ class Bend(NamedTuple):
 
     centre: Any  # of those few, in reference units
     standardise: Any  # from there to SDs
-    shared: Any  # coefficients × features
-    own: Any
+    weights: Any  # shared coefficients × features
 
     def features(self, place: Any) -> Any:
         """The place in SDs, then every product of two or three of them, levelled off far out."""
@@ -74,9 +74,8 @@ class Bend(NamedTuple):
         join = np.concatenate if isinstance(place, np.ndarray) else pt.concatenate
         return join([z, squares, (squares[:, None] * near).ravel()])
 
-    def pulls(self, place: Any) -> tuple[Any, Any]:
-        features = self.features(place)
-        return self.shared @ features, self.own @ features
+    def pull(self, place: Any) -> Any:
+        return self.weights @ self.features(place)
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,9 @@ class Whitening:
             )
             start = stop
         sizes = sum(prod(c.shape) for c in shared), sum(prod(c.shape[1:]) for c in own)
-        self.layout = Layout(start, sizes[0], subjects, sizes[1], len(ridge))
+        # In a group the optima lie far from the typical draws, and a bend through them misleads.
+        bent = 0 if own else len(ridge)
+        self.layout = Layout(start, sizes[0], subjects, sizes[1], bent)
 
         middle, log_jacobian = start + sizes[0], 0.0
         self._log_scales, plain = [pt.zeros(0), pt.zeros((0, 0))], [self.point[: data(start)]]
@@ -151,10 +152,9 @@ class Whitening:
             z, block = self.point[data(start) : data(middle)], self.curvature.shared
             self._log_scales[0] = self._join_log_scales(shared, 0)
             pull = block.pull
-            if ridge:
-                place = block.scaled(z, self._log_scales[0], pull)[-len(ridge) :]
-                of_shared, of_own = self.curvature.bend.pulls(place)
-                pull, own_pull = pull + of_shared, own_pull + of_own.reshape(own_pull.shape)
+            if bent:
+                place = block.scaled(z, self._log_scales[0], pull)[-bent:]
+                pull = pull + self.curvature.bend.pull(place)
             scaled, values, log_jacobian = block.transform(z, self._log_scales[0], pull)
             own_pull = own_pull - (self.curvature.coupling @ scaled).reshape(own_pull.shape)
             self.values |= _separate(shared, values)
@@ -186,7 +186,7 @@ class Whitening:
         rounding = pt.scalar()
         log_density = graph_replace(self.log_density, {KINK_ROUNDING: rounding}, strict=False)
         leading = [*self.curvature.arrays, rounding, *self._inputs]
-        return compile_density(self.point, leading, log_density)
+        return with_sound_cache(lambda: compile_density(self.point, leading, log_density))
 
     def constrained(self) -> dict[Tensor, Tensor]:
         """Each random variable's value, as a graph of the point and the curvature."""
@@ -223,19 +223,19 @@ class Whitening:
 
         coupling = np.zeros((layout.subjects * layout.own, layout.shared))
         features = layout.ridge + layout.ridge**2 + layout.ridge**3
-        none = (np.zeros((rows, features)) for rows in (layout.shared, len(coupling)))
-        blocks = block(shared, layout.shared), block(own, layout.subjects, layout.own)
-        return Curvature(
-            *blocks, coupling, Bend(np.zeros(layout.ridge), np.eye(layout.ridge), *none)
+        straight = Bend(
+            np.zeros(layout.ridge), np.eye(layout.ridge), np.zeros((layout.shared, features))
         )
+        blocks = block(shared, layout.shared), block(own, layout.subjects, layout.own)
+        return Curvature(*blocks, coupling, straight)
 
     def whitened(self, plain: Array, curvature: Curvature) -> Array:
         """The inverse of `plain`."""
         (hyper, shared, own), scales = self.layout.split(plain), self.log_scales_at(plain)
         scaled = shared / curvature.shared.scales(scales[0])[0]
-        of_shared, of_own = curvature.bend.pulls(scaled[len(scaled) - self.layout.ridge :])
-        shared = curvature.shared.invert(shared, scales[0], curvature.shared.pull + of_shared)
-        own_pull = curvature.own.pull + (of_own - curvature.coupling @ scaled).reshape(own.shape)
+        bend = curvature.bend.pull(scaled[len(scaled) - self.layout.ridge :])
+        shared = curvature.shared.invert(shared, scales[0], curvature.shared.pull + bend)
+        own_pull = curvature.own.pull - (curvature.coupling @ scaled).reshape(own.shape)
         own = curvature.own.invert(own, scales[1], own_pull)
         return np.concatenate([hyper, shared, own.ravel()])
 
@@ -273,4 +273,4 @@ def _separate(group: list[Coefficients], values: Tensor) -> dict[Tensor, Tensor]
 def _symbolic_curvature() -> Curvature:
     shared = Block(pt.vector(), pt.vector(), pt.vector(), pt.matrix())
     own = Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3())
-    return Curvature(shared, own, pt.matrix(), Bend(pt.vector(), *pt.matrices(3)))
+    return Curvature(shared, own, pt.matrix(), Bend(pt.vector(), *pt.matrices(2)))

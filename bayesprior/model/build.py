@@ -12,7 +12,7 @@ from pytensor.graph.replace import graph_replace
 
 from bayesprior.beliefs import LEAST_MASS
 from bayesprior.design import SUBJECT, Design, Factor
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Array, Tensor, data, in_double_precision
 from bayesprior.grid import Axis
 from bayesprior.history import History
 from bayesprior.model.latents import PyMCLatents
@@ -70,6 +70,7 @@ class Built:
         return model.logp(model.free_RVs) + model.replace_rvs_by_values([log_likelihood])[0]
 
 
+@in_double_precision
 def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Observations) -> Built:
     answering, scope = spec.answering(design, trials, observed.rows, observed.history)
     like = np.full(len(trials), -1)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bayesprior.errors import InputError, suggest
-from bayesprior.files import PathLike
+from bayesprior.files import PathLike, read_text
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -26,6 +26,6 @@ def read_settings(source: PathLike) -> dict[str, Any]:
             f"{suggest(source, ready_made())}"
         )
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not a model file in UTF-8 TOML: {error}.") from None
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not a model file in TOML: {error}.") from None

@@ -10,7 +10,7 @@ import xarray as xr
 
 from bayesprior.design import SUBJECT, Design
 from bayesprior.errors import InputError
-from bayesprior.graphs import Array, Tensor, data
+from bayesprior.graphs import Array, Tensor, data, in_double_precision
 from bayesprior.history import History
 from bayesprior.model.build import PADDING
 from bayesprior.model.spec import ModelSpec
@@ -78,6 +78,7 @@ class PerTrial:
     parameters: ParameterDraws
     history: History | None
 
+    @in_double_precision
     def compute(
         self, outputs: Outputs, rows: Array, draws: Array | None = None
     ) -> dict[str, Array]:
@@ -94,6 +95,7 @@ class PerTrial:
             formula
         ]
 
+    @in_double_precision
     def draw_responses(
         self, rows: Array, rng: np.random.Generator, draws: Array | None = None
     ) -> Array:

@@ -9,7 +9,7 @@ import pandas as pd
 from bayesprior import trials as table
 from bayesprior.design import Design, Steps
 from bayesprior.graphs import Array
-from bayesprior.history import History, is_sorted, previous_rows
+from bayesprior.history import RUNNING_SHARE, History, is_sorted, previous_rows
 from bayesprior.model.build import Observations
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.steps import has_repeats, read_steps
@@ -22,7 +22,7 @@ def as_recorded(spec: ModelSpec, design: Design, trials: pd.DataFrame, response:
     """The design with what a table of real responses adds to it."""
     if leans(spec):
         previous = _trusted_previous(spec, design, trials, response)
-        design = _with_order(spec, design, trials, previous)
+        design = replace(design, has_history=bool((previous >= 0).any()))
     if not any(isinstance(each, Heaping | Repeats) for each in spec.terms()):
         return design
     steps = _steps(spec, design, response)
@@ -33,9 +33,8 @@ def as_recorded(spec: ModelSpec, design: Design, trials: pd.DataFrame, response:
 
 def to_simulate(spec: ModelSpec, trials: pd.DataFrame, asked: Collection[str] = ()) -> Design:
     """The design of trials that are yet to be shown, with heaps for any parameters `asked` for."""
-    design = spec.design(trials)
-    if leans(spec):
-        design = _with_order(spec, design, trials, previous_rows(trials, spec.runs))
+    has_history = leans(spec) and bool((previous_rows(trials, spec.runs) >= 0).any())
+    design = replace(spec.design(trials), has_history=has_history)
     steps = _steps(spec, design, np.zeros(0), steps_named(asked))
     return _with_steps(design, replace(steps, repeats=design.has_history and REPEAT_RATE in asked))
 
@@ -74,8 +73,8 @@ def in_sorted_order(
     keys += [axis.onto(response)] * axis.is_circle
     found = np.any([is_sorted(each, previous, subject) for each in keys], axis=0)
     # Evidence that builds up from row to row is in order, however steadily it leads one way.
-    continues, pairs = spec.task.continues(trials, previous), previous >= 0
-    return (found & (np.bincount(subject, continues) <= np.bincount(subject, pairs) / 2))[subject]
+    continues, pairs = spec.task.continues(trials, previous), np.bincount(subject, previous >= 0)
+    return (found & (np.bincount(subject, continues) <= RUNNING_SHARE * pairs))[subject]
 
 
 def _trusted_previous(
@@ -83,11 +82,6 @@ def _trusted_previous(
 ) -> Array:
     is_out = in_sorted_order(spec, design, trials, response)
     return np.where(is_out, -1, previous_rows(trials, spec.runs))
-
-
-def _with_order(spec: ModelSpec, design: Design, trials: pd.DataFrame, previous: Array) -> Design:
-    pairs, continuing = (previous >= 0).sum(), spec.task.continues(trials, previous).sum()
-    return replace(design, has_history=bool(pairs), accumulates=bool(continuing > pairs / 2))
 
 
 def _steps(spec: ModelSpec, design: Design, response: Array, asked: Sequence[float] = ()) -> Steps:

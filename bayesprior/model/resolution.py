@@ -11,7 +11,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from bayesprior.design import Design
-from bayesprior.graphs import Array, evaluate
+from bayesprior.graphs import Array, evaluate, in_double_precision
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.priors import Dirichlet
 from bayesprior.scope import Slot
@@ -23,6 +23,7 @@ NEAR_THE_FLOOR = 1.3
 SHARPEST_BEND = 0.25  # of the log prior from cell to cell: that of an SD of two cells
 
 
+@in_double_precision
 def coarseness(forward: PerTrial, rows: Array, response: Array) -> str | None:
     """What shows the grid to be too coarse, if anything does."""
     task, axis, fitted = forward.spec.task, forward.design.axis, forward.parameters.fitted

@@ -14,7 +14,7 @@ from pytensor.graph.replace import vectorize_graph
 
 from bayesprior.design import Design
 from bayesprior.errors import InputError, suggest
-from bayesprior.graphs import NUMPY_MODE, Array
+from bayesprior.graphs import NUMPY_MODE, Array, in_double_precision
 from bayesprior.history import History, previous_rows
 from bayesprior.model.build import PADDING, Observations, build
 from bayesprior.model.latents import PyMCLatents
@@ -59,6 +59,7 @@ def example_design(
     return spec.counted(design.assign(**added)[[*reversed(added), *design.columns]])
 
 
+@in_double_precision
 def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed: Any) -> xr.Dataset:
     """One draw of every parameter from its hyperprior."""
     built = build(spec, design, trials, Observations.of(np.zeros(len(trials))))
@@ -69,6 +70,7 @@ def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed:
     return drawn.assign_coords({dim: list(built.model.coords[dim]) for dim in drawn.dims})
 
 
+@in_double_precision
 def draw_prior(unknown: Unknown, design: Design, of_population: bool, draws: int) -> Array:
     """Densities from the hyperprior, at the first level of each factor: draws × θ."""
     factors = design.varying(unknown.varies_over)

@@ -13,9 +13,9 @@ from pydantic import PlainValidator
 from bayesprior import trials as table
 from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor, Pooling
 from bayesprior.errors import InputError
-from bayesprior.graphs import Array
+from bayesprior.graphs import Array, in_double_precision
 from bayesprior.grid import Axis
-from bayesprior.history import History
+from bayesprior.history import RUNNING_SHARE, History, previous_rows
 from bayesprior.model.pooling import describe_pooling
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
@@ -142,7 +142,12 @@ class ModelSpec:
         crossed = (
             len(codes) == 2 and pd.DataFrame(codes).drop_duplicates()[SUBJECT].duplicated().any()
         )
-        return Design(axis, tuple(factors), self.pooling, bool(crossed))
+        previous = previous_rows(trials, self.runs)
+        continuing = self.task.continues(trials, previous).sum()
+        accumulates = continuing > RUNNING_SHARE * (previous >= 0).sum()
+        design = Design(axis, tuple(factors), self.pooling, bool(crossed), bool(accumulates))
+        design.check_size()
+        return design
 
     def read_responses(self, trials: pd.DataFrame, design: Design) -> Array:
         response = self.noise.scale(self.task, design.axis).read(
@@ -170,6 +175,7 @@ class ModelSpec:
                 answering = term.apply(answering, values, scope)
         return answering, scope
 
+    @in_double_precision
     def forward(
         self,
         design: Design,

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, evaluate
+from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, evaluate, in_double_precision
 from bayesprior.parts import Choice, part
 
 _LOG_ROOT_2PI = np.log(2 * np.pi) / 2
@@ -24,6 +24,7 @@ class Family(Choice, ABC):
     def cdf(self, z: Tensor) -> Tensor:
         return pt.exp(self.log_cdf(z))
 
+    @in_double_precision
     def slope(self, z: Array) -> Array:
         """Of the log density, in NumPy."""
         at = data(z)

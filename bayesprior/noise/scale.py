@@ -29,6 +29,7 @@ class ResponseScale:
     resolution: float | None = None
     stated: bool = False
     has_units: bool = True  # those of θ, in which a slip can be seen
+    guesses: float = 0.0  # without two ends: the share of lapses that are uniform over the window
 
     @property
     def is_discrete(self) -> bool:
@@ -99,19 +100,30 @@ class ResponseScale:
         centre, width = map(data, self.lapse_range)
         if self.uniform_lapses:
             return pt.ones_like(response) / (2 * width)
-        return 1 / (np.pi * width * (1 + ((response - centre) / width) ** 2))
+        stray = 1 / (np.pi * width * (1 + ((response - centre) / width) ** 2))
+        is_inside = (response >= data(self.axis.low)) & (response <= data(self.axis.high))
+        return self._or_guess(stray, is_inside / data(self.axis.span))
 
     def lapse_mass(self, response: Tensor) -> Tensor:
-        centre, width = map(data, self.lapse_range)
-        start, end = ((each - centre) / width for each in self.interval(response))
+        (centre, width), ends = map(data, self.lapse_range), self.interval(response)
+        start, end = ((each - centre) / width for each in ends)
         if self.uniform_lapses:
             return (pt.clip(end, -1, 1) - pt.clip(start, -1, 1)) / 2
-        return (pt.arctan(end) - pt.arctan(start)) / np.pi
+        low, high = (pt.clip(x, data(self.axis.low), data(self.axis.high)) for x in ends)
+        stray = (pt.arctan(end) - pt.arctan(start)) / np.pi
+        return self._or_guess(stray, (high - low) / data(self.axis.span))
+
+    def _or_guess(self, stray: Tensor, guess: Tensor) -> Tensor:
+        return stray + data(self.guesses) * (guess - stray)
 
     def draw_lapses(self, rng: np.random.Generator, shape: Any) -> Array:
         centre, width = self.lapse_range
         z = rng.uniform(-1, 1, shape) if self.uniform_lapses else rng.standard_cauchy(shape)
-        return self.record(centre + width * z)
+        drawn = centre + width * z
+        if self.guesses and not self.uniform_lapses:
+            guess = rng.uniform(self.axis.low, self.axis.high, shape)
+            drawn = np.where(rng.random(shape) < self.guesses, guess, drawn)
+        return self.record(drawn)
 
     def record(self, values: Array) -> Array:
         """Round and censor. Steps count from the lower bound, if there is one."""

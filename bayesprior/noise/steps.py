@@ -1,6 +1,7 @@
 """Reading from the responses the steps in which they were given."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -54,7 +55,7 @@ def has_repeats(response: Array, previous: Array, unit: float) -> bool:
     return bool(is_real and last - third > LEAST_EXCESS * rows.sum())
 
 
-def is_on(values: Array, step: float, unit: float) -> Array:
+def is_on(values: Any, step: Any, unit: Any) -> Array:
     return np.abs(values - step * np.round(values / step)) < unit / 2 * (1 - 1e-6)
 
 
@@ -92,7 +93,7 @@ def _heaps(values: Array, unit: float, scale: ResponseScale) -> list[float]:
     found: list[float] = []
     last, among = unit, values
     for step in (float(f"{each:g}") for each in steps):
-        is_multiple = not found or is_on(np.array(step), last, 1e-6 * last)
+        is_multiple = not found or is_on(step, last, 1e-6 * last)
         if is_multiple and excess(among, step, last) > LEAST_EXCESS:
             found, last, among = [*found, step], step, values[is_on(values, step, unit)]
     # Multiples of 10 are multiples of 5, which is a heap only if 5, 15 and 25 stand out too.

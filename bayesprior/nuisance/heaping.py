@@ -58,7 +58,7 @@ class Heaping(Term):
         ]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
-        shares, rest = [], 1
+        shares, rest = list[Tensor](), 1
         for chance in values:
             shares, rest = [*shares, rest * chance], rest * (1 - chance)
         return (

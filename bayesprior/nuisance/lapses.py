@@ -13,6 +13,7 @@ from bayesprior.tasks import Task
 
 MOST_LAPSES = 0.5  # beyond it, the lapses would be the behaviour and the rest the exception
 LOGIT_SD = 1.5
+GUESSES = 0.75  # rare lapses can have any broad shape, but someone who often guesses keeps in range
 # Given more room, a subject with heavy tails has two modes: a large σ, or a small one and lapses.
 SPREAD_LOG_SD = 0.05
 
@@ -35,4 +36,4 @@ class FrequentLapses(Term):
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         rate = replace(lapse_rate(MOST_LAPSES, LOGIT_SD), spread_log_sd=SPREAD_LOG_SD)
-        return replace(answering, lapse=rate)
+        return replace(answering, lapse=rate, scale=replace(answering.scale, guesses=GUESSES))

@@ -105,7 +105,7 @@ class PreviousError(Term):
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
         share = replace(Parameter.real("error_carry", 0, CARRY_SD), neutral=0.0)
-        return [share] if design.accumulates else []
+        return [share] if design.has_history and design.accumulates else []
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         if not (values and scope.history):

@@ -1,7 +1,6 @@
 """The observer who keeps a running, leaky average."""
 
 import numpy as np
-import pandas as pd
 import pytensor.tensor as pt
 
 from bayesprior.estimates import Estimates
@@ -21,8 +20,8 @@ MEMORY_FOR_OUTCOMES, MEMORY_FOR_STIMULI = 200, 30
 class DeltaRule(Observer):
     """Each trial moves the estimate a fixed fraction of the way to what is new in it.
 
-    Where k of n runs on from row to row, that is the latest outcome. Otherwise it is the trial's
-    face value, which makes this an attraction to the previous stimuli.
+    Where k of n mostly runs on from row to row, that is the latest outcome. Otherwise it is the
+    trial's face value, which makes this an attraction to the previous stimuli.
     """
 
     kind = "delta_rule"
@@ -38,14 +37,17 @@ class DeltaRule(Observer):
         return needs_a_value(task) or needs_face_value(task)
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
-        axis, previous = scope.axis, scope.previous()
-        running = _outcomes(task, scope.trials, previous) if isinstance(task, Binomial) else None
-        news, previous = running or (task.face_value(scope.trials, axis), previous)
+        axis, previous, rows = scope.axis, scope.previous(), scope.rows
+        if running := scope.design.accumulates and isinstance(task, Binomial):
+            news, previous, last = _outcomes(task.stimuli(scope.trials), previous)
+            rows = last[rows]
+        else:
+            news = task.face_value(scope.trials, axis)
         past, depth = _history(
-            previous, scope.rows, MEMORY_FOR_OUTCOMES if running else MEMORY_FOR_STIMULI
+            previous, rows, MEMORY_FOR_OUTCOMES if running else MEMORY_FOR_STIMULI
         )
-        latest = data(news[scope.rows])[:, None]
-        offsets = np.where(past < 0, 0, axis.wrap(news[past] - news[scope.rows, None]))
+        latest = data(news[rows])[:, None]
+        offsets = np.where(past < 0, 0, axis.wrap(news[past] - news[rows, None]))
 
         slot = scope.slot(Parameter.fraction("learning_rate", 0.5, 1.5))
         rate, log_kept = pt.atleast_1d(slot.at())[:, None], pt.log1p(-slot.values)
@@ -61,12 +63,20 @@ class DeltaRule(Observer):
         return seen.mapped(lambda x: remembered + rate * axis.wrap(x - latest, data))
 
 
-def _outcomes(task: Binomial, trials: pd.DataFrame, previous: Array) -> tuple[Array, Array] | None:
-    """Each row's new outcome and the row that it continues, if every row adds one outcome."""
-    n, k = task.stimuli(trials).T
-    previous = np.where(n == 1, -1, previous)
-    more_n, more_k = (each - np.where(previous < 0, 0, each[previous]) for each in (n, k))
-    return (more_k, previous) if ((more_n == 1) & np.isin(more_k, (0, 1))).all() else None
+def _outcomes(stimuli: Array, previous: Array) -> tuple[Array, Array, Array]:
+    """Each outcome, the outcome before it or -1, and each row's last outcome.
+
+    Where rows are missing, the outcomes in the gap each count as their mean. A row that cannot
+    follow the one before starts afresh.
+    """
+    more_n, more_k = (stimuli - stimuli[previous]).T
+    follows = (previous >= 0) & (more_n > 0) & (more_k >= 0) & (more_k <= more_n)
+    n, k = np.where(follows, [more_n, more_k], stimuli.T)
+    count = n.clip(1, MEMORY_FOR_OUTCOMES).astype(int)
+    last = count.cumsum() - 1
+    before = np.arange(count.sum()) - 1
+    before[last - count + 1] = np.where(follows, last[previous], -1)
+    return np.repeat(np.where(n > 0, k / np.maximum(n, 1), 0.5), count), before, last
 
 
 def _history(previous: Array, rows: Array, most: int) -> tuple[Array, Array]:

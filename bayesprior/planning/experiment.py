@@ -25,6 +25,7 @@ from bayesprior.planning.simulated import as_result, seeded
 from bayesprior.priors.fixed import Fixed
 from bayesprior.trials import as_trials
 
+TRUTH = "the truth"  # its name among its rivals
 VARIATION = 0.3  # the SD of a subject's log prior about the population's
 
 type Stimuli = pd.DataFrame | Callable[[int, np.random.Generator], pd.DataFrame] | None
@@ -89,7 +90,7 @@ def simulate_and_fit(experiment: Experiment, options: Options, run: int, cores: 
             name: fitting.fit(Result, each, trials, quick, refine=False)
             for name, each in experiment.rivals.items()
         }
-        lead = ranking.compare({"the truth": fit, **others}).clearly_ahead_of("the truth")
+        lead = ranking.compare({TRUTH: fit, **others}).clearly_ahead_of(TRUTH)
         row |= {"power": bool(lead.all()), **{f"beats_{name}": bool(lead[name]) for name in others}}
     found = fit.sampling.convergence
     return as_result(row | {"converged": found.ok, "ess": found.ess})

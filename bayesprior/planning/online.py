@@ -6,7 +6,7 @@ import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
 
 from bayesprior.errors import InputError
-from bayesprior.graphs import Array
+from bayesprior.graphs import Array, in_double_precision
 from bayesprior.inference.mode import Mode, find_mode
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Observations, build
@@ -20,6 +20,7 @@ STEP = 0.05  # in posterior SDs, over which slopes are taken
 class Online:
     """The graph covers every candidate, and takes which were shown and their responses."""
 
+    @in_double_precision
     def __init__(self, spec: ModelSpec, candidates: pd.DataFrame, target: str) -> None:
         self.design = spec.design(candidates)
         built = build(spec, self.design, candidates, Observations.of(np.zeros(len(candidates))))

@@ -15,7 +15,7 @@ from bayesprior.batch.fits import batch_options
 from bayesprior.batch.workers import Job
 from bayesprior.errors import InputError
 from bayesprior.model.spec import ModelSpec
-from bayesprior.planning.experiment import Experiment, Stimuli, simulate_and_fit
+from bayesprior.planning.experiment import TRUTH, Experiment, Stimuli, simulate_and_fit
 from bayesprior.planning.simulated import OPTIONS, check_count, run_all
 from bayesprior.priors.fixed import as_fixed
 
@@ -96,8 +96,8 @@ def recover(
         named_rivals = observers_named(own, rivals) if rivals is None or len(rivals) else {}
         others = {k: replace(own, observer=v) for k, v in named_rivals.items() if v != own.observer}
         if others:
-            evened = with_common_terms({None: own, **others})
-            own, others = evened[None], {name: evened[name] for name in others}
+            others = with_common_terms({TRUTH: own, **others})
+            own = others.pop(TRUTH)
         fixed = None if prior is None else as_fixed(prior)
         experiment = Experiment(own, stimuli, fixed, people, cell[3], parameters, others)
         experiment.simulate(np.random.default_rng(seed))  # so that bad input is met before any fit

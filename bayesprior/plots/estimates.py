@@ -30,7 +30,7 @@ def estimate(found: Estimate, *, ax: Axes | None = None, reference: Any = None) 
         )
     ax.plot(window.theta, prior, color=COLOURS[0], lw=2, label=found.program.replace("_", " "))
     if reference is not None:
-        truth = as_fixed(reference).mass(window) / window.widths
+        truth = as_fixed(reference).smooth_mass(window) / window.widths
         ax.plot(window.theta, truth, "--", color="black", lw=1.2, label="reference")
     theta_axis(ax, found)
     ax.set(ylabel="prior density", ylim=(0, min(ax.get_ylim()[1], 3 * prior.max())))

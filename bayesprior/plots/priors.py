@@ -67,7 +67,9 @@ def prior(
                 name if label is None else plain(label),
             )
     if reference is not None:
-        target = reference_mass(fit, reference)["smooth"] / fit.design.axis.inside.widths
+        target = (
+            reference_mass(fit.design, fit.trials, reference)["smooth"] / fit.axis.inside.widths
+        )
         target = target.sel({dim: at for dim, at in where.items() if dim in target.dims})
         for place, (label, density) in enumerate(_by_condition(target)):
             color = "black" if label is None else colour(place)

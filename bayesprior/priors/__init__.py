@@ -5,5 +5,6 @@ from bayesprior.priors.dirichlet import Dirichlet
 from bayesprior.priors.fixed import Density, Distribution
 from bayesprior.priors.gp import GP
 from bayesprior.priors.parametric import Parametric
+from bayesprior.priors.tabulated import Table
 
-__all__ = ["GP", "Density", "Dirichlet", "Distribution", "Parametric", "Prior"]
+__all__ = ["GP", "Density", "Dirichlet", "Distribution", "Parametric", "Prior", "Table"]

@@ -39,6 +39,10 @@ class Fixed(Prior):
         self.check_reaches(axis, mass[axis.window].sum())
         return mass / mass[axis.window].sum()
 
+    def smooth_mass(self, axis: Axis) -> Array:
+        """The same as a density, to draw or to compare with one."""
+        return self.mass(axis)
+
     def check_reaches(self, axis: Axis, within: float) -> None:
         # Where θ ends with the window, a distribution that lies outside it is in other units.
         if within <= LEAST_SHARE * (self.is_normalised and axis.cells == axis.size):
@@ -102,8 +106,10 @@ class Density(Fixed):
 
 
 def as_fixed(value: Any) -> Fixed:
-    """A fixed prior from a frozen SciPy distribution, anything with a `pdf`, or a function."""
-    if isinstance(value, Fixed):
+    """A fixed prior from a frozen SciPy distribution, a table, a `pdf` or a function."""
+    from bayesprior.priors.tabulated import as_table  # which is itself Fixed
+
+    if isinstance(value := as_table(value) or value, Fixed):
         return value
     family = getattr(value, "dist", None)
     if isinstance(family, stats.rv_continuous) and hasattr(stats, family.name):
@@ -113,8 +119,9 @@ def as_fixed(value: Any) -> Fixed:
     density = getattr(value, "pdf", value)
     if not callable(density) or isinstance(value, stats.rv_continuous):
         raise InputError(
-            f"{value!r:.60} is not a prior. Give a frozen continuous SciPy distribution, such as "
-            "scipy.stats.beta(2, 2), or a function from θ to a density."
+            f"{value!r:.60} is not a prior. Give a frozen SciPy distribution, such as "
+            "scipy.stats.beta(2, 2), a table of values and probabilities, or a function from θ "
+            "to a density."
         )
     return Density(density)
 

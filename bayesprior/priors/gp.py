@@ -76,12 +76,15 @@ class GP(Prior):
         log_sd = _spectrum(frequency, np.log(self.lengthscale))
         own_size = int((log_sd - log_sd[0] >= np.log(LEAST_OWN_SD)).sum())
         basis = np.vstack([*trend, basis])
-        return _Process(self, frequency, basis, base, len(basis), name, own_size, len(trend))
+        return _Process(
+            self, axis.window, frequency, basis, base, len(basis), name, own_size, len(trend)
+        )
 
 
 @dataclass(frozen=True)
 class _Process(GridPrior):
     settings: GP
+    window: slice
     frequency: Array
     basis: Array
     base: Array
@@ -105,6 +108,15 @@ class _Process(GridPrior):
 
     def effect_log_scale(self) -> Tensor:
         return data(_spectrum(self.frequency, np.log(self.settings.lengthscale)))
+
+    def as_own(self) -> Array:
+        """The trend by least squares, in the longest waves that will do."""
+        inside = self.basis[:, self.window]
+        inside = inside - inside.mean(axis=1, keepdims=True)
+        trend, waves = inside[: self.unpooled], inside[self.unpooled :][: self.own_size]
+        roughness = np.diag((self.frequency[: self.own_size] / self.frequency[0]) ** 4)
+        fitted = np.linalg.solve(waves @ waves.T + 1e-4 * len(waves.T) * roughness, waves @ trend.T)
+        return np.vstack([fitted.T, super().as_own()[self.unpooled :]])
 
     def value(self, coefficients: Tensor) -> Tensor:
         return data(self.base) * pt.exp(coefficients @ data(self.basis))

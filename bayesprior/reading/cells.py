@@ -15,9 +15,13 @@ from bayesprior.errors import InputError
 
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})+$"
 _DECIMAL_COMMA = r"^[-+]?\d+,\d+$"
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "undefined"]
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+class NoTrials(InputError):
+    """A file is empty, or has only its header."""
 
 
 def as_text(table: pa.Table | pd.DataFrame) -> pa.Table:
@@ -41,27 +45,48 @@ def under_header(cells: pa.Table, path: Any, is_padded: bool = False) -> pa.Tabl
     if used and not pc.all(rows := reduce(pc.or_, filled)).as_py():
         cells = cells.filter(rows)
     top = [list(row.values()) for row in cells[:100].to_pylist()]
-    header = _header_among([set(filter(None, row)) for row in top])
-    if len(cells) < header + 2:
-        raise InputError(
-            f"{path} has no trials. It needs a row of names, then a row for each trial."
-        )
+    header = _header_among([_distinct_words(row) for row in top])
+    has_names = not _is_a_trial(top[header:])
+    if len(cells) < header + 1 + has_names:
+        raise NoTrials(f"{path} has no trials. It needs a row of names, then a row for each trial.")
     if is_padded and top[header][-1] is None:
         raise InputError(
             f"{path} has rows with more cells than its header has names. Name every column, and "
-            "quote any cell that holds the separator, such as a decimal comma."
+            "quote any cell that holds the separator, such as a decimal comma. For R's row names, "
+            "write it with row.names = FALSE."
         )
-    names = [name or f"column_{place + 1}" for place, name in enumerate(top[header])]
-    body = cells[header + 1 :].rename_columns(names)
+    names = [(name if has_names else "") or f"column_{i + 1}" for i, name in enumerate(top[header])]
+    body = cells[header + has_names :].rename_columns(names)
     _refuse_a_summary_row(body, path)
     return body
 
 
-def _header_among(rows: list[set[str]]) -> int:
+def _distinct_words(row: list[str]) -> list[str]:
+    """Its numbers, and each other cell once, as a title may be repeated across merged cells."""
+    filled = list(filter(None, row))
+    return [x for i, x in enumerate(filled) if _NUMBER.fullmatch(x) or x not in filled[:i]]
+
+
+def _is_a_trial(rows: list[list[str]]) -> bool:
+    """Whether the first row has numbers wherever the others do, and so is no header."""
+    if len(rows) < 2 or rows[0] == list(map(str, range(len(rows[0])))):  # as pandas names them
+        return False
+    columns = [
+        (first, [x for x in rest if x and x not in MISSING])
+        for first, *rest in zip(*rows, strict=True)
+    ]
+    firsts = [
+        first for first, rest in columns if first and rest and all(map(_NUMBER.fullmatch, rest))
+    ]
+    return bool(firsts) and all(x in MISSING or _NUMBER.fullmatch(x) for x in firsts)
+
+
+def _header_among(rows: list[list[str]]) -> int:
     """The first row with about a name for each column, unless a fuller row of names follows it."""
-    for place, (row, following) in enumerate(pairwise([*rows, set()])):
+    for place, (row, following) in enumerate(pairwise([*rows, []])):
         are_names = not any(_NUMBER.fullmatch(cell) for cell in following)
-        if len(row) > max(map(len, rows)) / 2 and not (are_names and len(following) > len(row)):
+        is_outdone = len(following) > (0 if all(map(_NUMBER.fullmatch, row)) else len(row))
+        if len(row) > max(map(len, rows)) / 2 and not (are_names and is_outdone):
             return place
     return 0
 

@@ -1,31 +1,31 @@
-"""One reader for each kind of file. Dialects and encodings are the libraries' business."""
+"""One reader for each kind of file."""
 
-import json
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import charset_normalizer
-import duckdb
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesprior.errors import InputError
+from bayesprior.errors import InputError, suggest
+from bayesprior.files import read_text
 from bayesprior.reading.cells import as_text, under_header
+from bayesprior.reading.delimited import cells_of
+from bayesprior.reading.nested import parse_json, table_in, with_json_cells_opened
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left open, a short UTF-8 file can pass for Korean
-_READ_CSV = (
-    "FROM read_csv(?, header = false, all_varchar = true, null_padding = true, comment = '', "
-    "nullstr = chr(0), parallel = ?, buffer_size = 4000000)"
-)
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def read_file(path: Path) -> pa.Table | pd.DataFrame:
+def read_file(path: Path, sheet: str | None) -> pa.Table | pd.DataFrame:
     """Named columns of text, or a DataFrame where the file states its own types."""
+    suffix = path.suffix.lower()
     try:
-        return _READERS.get(path.suffix.lower(), _delimited)(path)
+        if suffix in (*_SPREADSHEETS, ".rdata", ".rda"):
+            return (_spreadsheet if suffix in _SPREADSHEETS else _r_workspace)(path, sheet)
+        if sheet is not None:
+            raise InputError(f"{path} has no sheets, so {sheet!r} cannot be chosen.")
+        return _READERS.get(suffix, _delimited)(path)
     except InputError:
         raise
     except Exception as error:  # each reader has errors of its own, with no common base
@@ -33,99 +33,91 @@ def read_file(path: Path) -> pa.Table | pd.DataFrame:
         raise InputError(f"{path} cannot be read as a table of trials: {reason}") from None
 
 
-def _text(path: Path) -> str:
-    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
-    if text is None:
-        raise InputError(f"{path} is not text. Save the trials as CSV, .xlsx or .parquet.")
-    return str(text)
-
-
 def _delimited(path: Path) -> pa.Table:
-    text = _text(path)
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError(f"{path} is not text. Save the trials as CSV, .xlsx or .parquet.")
     if text.startswith("*** Header Start ***"):
         raise InputError(
             f"{path} is E-Prime's raw log, which is not a table. Open the .edat file in "
             "E-DataAid, and export it as tab-delimited text."
         )
-    with TemporaryDirectory() as folder, duckdb.cursor() as database:
-        plain = Path(folder) / "trials.csv"
-        # DuckDB wants one kind of line end. The search is far quicker than the replacing.
-        plain.write_bytes(
-            (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).encode()
-        )
-        # In parallel, it cannot tell short rows from line breaks within quotes.
-        cells = database.sql(_READ_CSV, params=[str(plain), '"' not in text]).to_arrow_table()
-    return under_header(cells, path, is_padded=True)
+    table = under_header(cells_of(text, path), path, is_padded=True)
+    return with_json_cells_opened(table) if '{"' in text else table
 
 
-def _spreadsheet(path: Path) -> pa.Table:
+def _spreadsheet(path: Path, sheet: str | None) -> pa.Table:
     sheets = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="calamine")
-    filled = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
-    if len(filled) > 1:
+    return with_json_cells_opened(under_header(as_text(_chosen(sheets, sheet, path)), path))
+
+
+def _chosen(tables: dict[Any, pd.DataFrame], sheet: str | None, path: Path) -> pd.DataFrame:
+    """The one that was named, or else the only one that holds more than a note."""
+    if sheet is not None and sheet not in tables:
+        raise InputError(f"{path} has no sheet {sheet!r}. {suggest(sheet, tables)}")
+    filled = [str(name) for name, each in tables.items() if min(each.shape) > 1]
+    if sheet is None and len(filled) > 1:
         raise InputError(
-            f"{path} has several sheets, {list(filled)}. Save the trials' sheet alone."
+            f"{path} has several tables, {filled}. Name one: --sheet NAME, or sheet=NAME."
         )
-    return under_header(as_text(next(iter(filled.values()), pd.DataFrame())), path)
+    return tables[sheet or filled[0]] if sheet or filled else pd.DataFrame()
 
 
 def _json(path: Path) -> pa.Table:
-    # Numbers stay as they were written, so that 1 beside a null does not become 1.0.
-    parse = json.JSONDecoder(parse_int=str, parse_float=str).decode
+    text = read_text(path)
     if path.suffix.lower() == ".json":
-        return as_text(_table_in(parse(_text(path)), path))
-    return as_text(
-        _table_in([parse(line) for line in _text(path).split("\n") if line.strip()], path)
-    )
+        return as_text(table_in(parse_json(text), path))
+    return as_text(table_in([parse_json(line) for line in text.split("\n") if line.strip()], path))
 
 
 def _matlab(path: Path) -> pa.Table:
     from scipy.io import loadmat, matlab
 
     if matlab.matfile_version(path)[0] > 1:
-        raise InputError(f"{path} is in MATLAB's v7.3 format. Save it with save(..., '-v7').")
-    variables = loadmat(path, simplify_cells=True)
+        variables = _extra("pymatreader", path).read_mat(path)
+    else:
+        variables = loadmat(path, simplify_cells=True)
     if any(isinstance(each, matlab.MatlabOpaque) for each in variables.values()):
         raise InputError(f"{path} holds a MATLAB table or other object. Export it with writetable.")
     named = {name: each for name, each in variables.items() if not name.startswith("__")}
-    return as_text(_table_in(named, path).convert_dtypes())
+    return as_text(table_in(named, path).convert_dtypes())
 
 
-def _table_in(value: Any, path: Path) -> pd.DataFrame:
-    """From a list of trials, or from columns by name. A single value holds for every trial."""
-    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
-        return pd.json_normalize(value)
-    columns: dict[str, Any] = {}
-    constants: dict[str, Any] = {}
-    for name, each in value.items() if isinstance(value, dict) else ():
-        if isinstance(each, dict) and not any(
-            isinstance(v, list | np.ndarray) for v in each.values()
-        ):
-            constants |= {f"{name}.{key}": v for key, v in each.items()}
-        elif isinstance(each, dict) or (
-            isinstance(each, list) and each and isinstance(each[0], dict)
-        ):
-            inner = _table_in(each, path).items()
-            columns |= {
-                f"{name}.{key}" if key in {*columns, *value} else key: v for key, v in inner
-            }
-        elif isinstance(each, np.ndarray) and each.ndim == 2:
-            columns |= {f"{name}_{place + 1}": v for place, v in enumerate(each.T)}
-        else:
-            (columns if isinstance(each, list | np.ndarray) else constants)[name] = each
-    lengths = {len(each): name for name, each in columns.items()}
-    if len(lengths) != 1 or 0 in lengths:
-        found = (
-            ", ".join(f"{name} has {length}" for length, name in lengths.items()) or "it has none"
-        )
-        raise InputError(f"{path} needs a list of trials, or arrays of one length, but {found}.")
-    return pd.DataFrame(columns | constants)
+def _spss(path: Path) -> pa.Table:
+    """Here and for Stata, codes and not their labels: a scale may label just its two ends."""
+    return as_text(_extra("pyreadstat", path).read_sav(path)[0].convert_dtypes())
+
+
+def _stata(path: Path) -> pa.Table:
+    return as_text(pd.read_stata(path, convert_categoricals=False).convert_dtypes())
+
+
+def _r_object(path: Path) -> pa.Table:
+    return as_text(pd.DataFrame(_extra("rdata", path).read_rds(path)).convert_dtypes())
+
+
+def _r_workspace(path: Path, sheet: str | None) -> pa.Table:
+    objects = _extra("rdata", path).read_rda(path).items()
+    frames = {str(name): each for name, each in objects if isinstance(each, pd.DataFrame)}
+    return as_text(_chosen(frames, sheet, path).convert_dtypes())
+
+
+def _extra(library: str, path: Path) -> Any:
+    try:
+        return import_module(library)
+    except ImportError:
+        raise InputError(
+            f'Reading {path} needs {library}. Install this package with its extra "formats".'
+        ) from None
 
 
 _READERS: dict[str, Callable[[Path], Any]] = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), _delimited),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _spreadsheet),
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), _delimited),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), _json),
     ".mat": _matlab,
     ".parquet": pd.read_parquet,
+    ".sav": _spss,
+    ".dta": _stata,
+    ".rds": _r_object,
 }
-SUFFIXES = tuple(_READERS)
+SUFFIXES = (*_READERS, *_SPREADSHEETS, ".rdata", ".rda")

@@ -3,44 +3,66 @@
 import glob
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from bayesprior.errors import InputError
+from bayesprior.errors import FitWarning, InputError
 from bayesprior.files import PathLike
-from bayesprior.reading.cells import as_text, typed_table
+from bayesprior.reading.cells import NoTrials, as_text, typed_table
 from bayesprior.reading.formats import SUFFIXES, read_file
 
 MAX_BYTES = 1 << 30
 MAX_FILES = 10_000
 
 
-def read_trials(path: PathLike | Sequence[PathLike]) -> pd.DataFrame:
-    """Read delimited text, a spreadsheet, Parquet, JSON or MATLAB arrays.
+def read_trials(path: PathLike | Sequence[PathLike], sheet: str | None = None) -> pd.DataFrame:
+    """Read a table of trials.
 
-    A folder, a pattern such as "data/*.csv" or a list of files gives one table, with each file's
-    name in a column `file`.
+    Parameters
+    ----------
+    path : path or sequence of paths
+        Delimited text, a spreadsheet, Parquet, JSON, or a file of MATLAB, SPSS, Stata or R. A
+        folder, a pattern such as "data/*.csv" or a list of files gives one table, with each file's
+        name in a column `file`.
+    sheet : str, optional
+        The sheet of a workbook, or the data frame of an R workspace, where there are several.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each trial.
     """
-    paths, several = _files(path)
+    paths, several = files_in(path)
     if len(paths) > MAX_FILES:
         raise InputError(f"There are {len(paths):,} files, and the limit is {MAX_FILES:,}.")
     if sum(each.stat().st_size for each in paths) > MAX_BYTES:
         raise InputError(
             f"{path} is larger than the limit of 1 GiB. Keep only the columns you need."
         )
-    tables = [read_file(each) for each in paths]
-    if several:
-        return typed_table(_joined([as_text(each) for each in tables], paths), path)
-    return tables[0] if isinstance(tables[0], pd.DataFrame) else typed_table(tables[0], path)
+    if not several:
+        table = read_file(paths[0], sheet)
+        return table if isinstance(table, pd.DataFrame) else typed_table(table, path)
+    tables = {}
+    for each in paths:
+        try:
+            if not each.stat().st_size:
+                raise NoTrials
+            tables[each] = as_text(read_file(each, sheet))
+        except NoTrials:
+            warnings.warn(f"{each} has no trials, and is skipped.", FitWarning, stacklevel=2)
+    if not tables:
+        raise InputError(f"Every file in {path} has no trials.")
+    return typed_table(_joined(list(tables.values()), list(tables)), path)
 
 
-def _files(source: PathLike | Sequence[PathLike]) -> tuple[list[Path], bool]:
+def files_in(source: PathLike | Sequence[PathLike]) -> tuple[list[Path], bool]:
     """The files, and whether they were asked for as several."""
     if not isinstance(source, str | os.PathLike):
-        found = [_files(each) for each in source]
+        found = [files_in(each) for each in source]
         if not found:
             raise InputError("The list of files is empty.")
         paths = list({path.resolve(): path for each, _ in found for path in each}.values())

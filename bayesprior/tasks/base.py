@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, get_origin
 
 import numpy as np
 import pandas as pd
-from pydantic import StrictFloat, StrictInt, StrictStr
+from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr
 
 from bayesprior import trials as table
 from bayesprior.beliefs import Beliefs
@@ -18,7 +18,7 @@ from bayesprior.losses import Loss
 from bayesprior.parts import Choice, Parsed, part
 from bayesprior.scope import Scope, Slot
 
-type Label = StrictInt | StrictFloat | StrictStr
+type Label = StrictBool | StrictInt | StrictFloat | StrictStr
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Categories:
     boundaries: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        if len({str(label).lower() for label in self.labels}) != len(self.boundaries) + 1:
+        if len(set(map(table.spelling, self.labels))) != len(self.boundaries) + 1:
             raise InputError(f"This task needs {len(self.boundaries) + 1} different categories.")
 
 

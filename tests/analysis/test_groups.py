@@ -1,11 +1,15 @@
 """Subjects, conditions and drift. benchmarks/groups.py has the error rates over many studies."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import bayesprior as bp
+from bayesprior.design import Factor
 from tests import reference
 from tests.reference import coin_group, total_variation
 
@@ -124,3 +128,23 @@ def test_simulation_takes_values_by_level(study):
     drawn = model.simulate(study, prior={"low": LOW, "high": HIGH}, sigma=0)
     expected = (np.where(study.block == "low", 3, 6) + study.k) / (9 + study.n)
     np.testing.assert_allclose(drawn.response, expected, atol=5e-4)
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9, 0.99])
+@pytest.mark.parametrize("share", np.linspace(0, 1, 11))
+def test_a_verdict_agrees_with_the_intervals_that_it_quotes(study_fit, level, share):
+    """The difference is shrunk until it is on the edge of being found."""
+    prior = study_fit.posterior["population_prior"]
+    excess = (prior - prior.mean("condition")).mean(["chain", "draw"])
+    posterior = study_fit.posterior.assign(population_prior=prior - share**0.2 * excess)
+    found = replace(study_fit, groups={**study_fit.groups, "posterior": posterior}).contrast(
+        level=level
+    )
+    ends = np.array(re.findall(r"\((\S+) to (\S+)\)", found.verdict), dtype=float)
+    assert len(ends) == 2 and (found.differs or (ends.prod(axis=1) <= 0).all())
+
+
+def test_a_subject_is_known_however_their_number_is_typed():
+    factor = Factor.of_labels("subject", pd.DataFrame({"id": [1.0, 2.0, 3.0]}), "id")
+    for cells in ([1, "new", 3], ["1", "new", "3.0"], [1.0, 9.0, 3.0]):
+        assert factor.codes(pd.DataFrame({"id": cells})).tolist() == [0, 3, 2]

@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import bayesprior as bp
+
 
 @pytest.fixture(scope="module")
 def blind(coin):
@@ -24,10 +26,12 @@ def test_sensitivity_is_noted_only_where_the_data_are_weak(fit, blind):
     )
 
 
-def test_the_log_hyperprior_is_that_of_the_top_level(fit):
+def test_the_log_hyperprior_is_that_of_the_top_level(trials):
+    fit = bp.Model("binomial", nuisance="none").fit(trials, seed=1)
     draws = fit.posterior
     z = [
-        np.log(draws["amplitude"] / 2) / 0.5,
+        np.log(draws["amplitude"]) / 0.9,
+        np.log(draws["trend_scale"] / 3) / 0.7,
         np.log(draws["lengthscale"] / 0.125 - 1) / 0.8,
         np.log((draws["sigma"] - 0.001) / 0.05) / 1.2,
         (stats.logistic.ppf(draws["lapse_rate"] / 0.08) - stats.logistic.ppf(1 / 8)) / 1.2,

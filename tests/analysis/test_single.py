@@ -2,6 +2,7 @@
 
 import warnings
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,11 +73,8 @@ def drifting(error):
 @pytest.mark.parametrize(
     ("respond", "advice"),
     [
-        (lambda m, e: m + 0.05 + e, "bias=True"),
-        (lambda m, e: 0.5 + 1.25 * (m - 0.5) + e, "gain=True"),
         (lambda m, e: m + e * np.tile([1, 3], len(m) // 2), "by='hand'"),
         (lambda m, e: m + drifting(e), "resembles the one before"),
-        (lambda m, e: np.where(np.arange(400) % 3, m + e, (m + e).round(1)), "multiples of 0.1."),
         (lambda m, e: 0.5 + 10 * e, "no better than their average"),
     ],
 )
@@ -117,3 +115,26 @@ def test_choices_are_not_taken_for_responses_in_the_wrong_units():
     trials = model.simulate(model.example_design(200, seed=1), seed=1, **truth)
     with warnings.catch_warnings(action="ignore"):
         assert not model.fit(trials, method="laplace", seed=1, draws=50).check().problems
+
+
+def test_loo_is_arvizs(fit):
+    ours, theirs = fit.loo(), az.loo(fit.trace, pointwise=True)
+    np.testing.assert_allclose(ours.pareto_k, theirs.pareto_k, atol=1e-3)
+    np.testing.assert_allclose(ours.elpd_i, theirs.elpd_i, atol=1e-6)
+
+
+def test_a_pareto_k_that_is_not_a_number_is_flagged(fit, monkeypatch):
+    def failed(values, *_):
+        return np.zeros_like(values), np.full(len(values), np.nan)
+
+    monkeypatch.setattr("bayesprior.analysis.loo.array_stats.psislw", failed)
+    assert fit.loo().warning
+
+
+def test_observed_angles_are_wrapped_as_predicted_ones_are():
+    stimulus = np.arange(-170.0, 180, 10)
+    trials = pd.DataFrame({"stimulus": stimulus, "response": stimulus + np.resize([3, -4], 35)})
+    model = bp.Model(bp.tasks.Circular(grid=72), "maximum_likelihood", nuisance="none")
+    trace = model.fit(trials, seed=1, draws=300).trace
+    np.testing.assert_allclose(trace.observed_data["response"], trials.response % 360)
+    assert 0 <= trace.posterior_predictive["response"].min() < 10

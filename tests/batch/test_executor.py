@@ -1,12 +1,19 @@
 import os
+import threading
+import time
 from functools import partial
+from pathlib import Path
 
+import dask
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
 import bayesprior as bp
 from bayesprior.archive import Archive
+from bayesprior.batch import shelf
+from bayesprior.batch.fits import _fit
+from bayesprior.inference.run import Options
 from bayesprior.planning.simulated import as_result
 
 
@@ -90,3 +97,65 @@ def test_a_batch_keeps_to_the_cores_that_it_is_given(monkeypatch):
 
 def cores_given(cores):
     return as_result({"cores": cores})
+
+
+def test_jobs_wait_for_workers_that_come_later(tmp_path):
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    with LocalCluster(n_workers=0, **settings) as cluster, Client(cluster) as client:
+        queued = []
+
+        def scale_up():
+            for _ in range(100):
+                if len(cluster.scheduler.tasks) < 3:
+                    time.sleep(0.1)
+            queued.append(len(cluster.scheduler.tasks))
+            cluster.scale(1)
+
+        threading.Thread(target=scale_up).start()
+        assert run(bp.Executor(cluster=client), [1, 2, 7], tmp_path)[0] == {1: 1, 2: 4, 7: 49}
+    assert queued == [3]
+
+
+def test_a_cluster_alone_decides_how_often_to_try(cluster, tmp_path):
+    assert "worker was lost" in run(bp.Executor(cluster=cluster), [5], tmp_path)[1][5]
+    assert len((tmp_path / "5").read_text()) == 1 + dask.config.get(
+        "distributed.scheduler.allowed-failures"
+    )
+
+
+def test_pymcs_sampler_runs_on_a_cluster(cluster, study):
+    cluster.wait_for_workers(2, timeout=60)
+    model = bp.Model("binomial", "constant", nuisance="none")
+    spec = partial(
+        _fit, model, study.head(25), Options(sampler="pymc", draws=50, tune=50, retries=0)
+    )
+    done, failures = bp.Executor(cluster=cluster).run({"job": lambda cores: spec(2)}, "")
+    assert list(done) == ["job"], failures
+
+
+def test_kept_results_do_not_outlive_a_change_of_software(tmp_path, monkeypatch):
+    executor, before = bp.Executor(1, folder=tmp_path / "kept"), shelf._software()
+    run(executor, [1], tmp_path)
+    read = Path.read_bytes
+    changes = {
+        "pathlib.Path.read_bytes": lambda path: read(path) + b"#" * (path.name == "losses.py"),
+        "bayesprior.batch.shelf.version": lambda name: "0",
+    }
+    for name, change in changes.items():
+        monkeypatch.setattr(name, change)
+        shelf._software.cache_clear()
+        run(executor, [1], tmp_path)
+    monkeypatch.undo()
+    shelf._software.cache_clear()
+    assert (tmp_path / "1").read_text() == "xxx" and shelf._software() == before
+
+
+def flat(theta):
+    return 1 + 0 * theta
+
+
+def test_a_kept_fit_takes_the_users_code_back(study, tmp_path):
+    model = bp.Model("binomial", bp.observers.Bayesian(flat), nuisance="none")
+    executor = bp.Executor(1, folder=tmp_path)
+    model.fit_each(study.head(25), "subject", executor=executor)
+    assert bp.load(next(tmp_path.iterdir()), prior=flat).model == model

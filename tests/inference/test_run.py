@@ -153,6 +153,7 @@ def test_a_poor_run_tries_harder_and_otherwise_says_so(coin, trials):
     rescued = coin.fit(trials, seed=1, draws=500, target_accept=0.4)
     assert rescued.sampling.attempts > 1
     assert rescued.check().converged
+    assert "Earlier attempts had" in str(rescued.check())
     assert rescued.posterior.sizes["draw"] == 500
     with pytest.warns(bp.FitWarning, match="has not converged"):
         poor = coin.fit(trials, seed=1, draws=20, retries=0)

@@ -26,7 +26,7 @@ from bayesprior.graphs import NUMPY_MODE, numpy_function
 from bayesprior.inference.curvature import _precision
 from bayesprior.inference.mode import Mode, find_mode, scattered
 from bayesprior.inference.native import compile_density
-from bayesprior.inference.nuts import Run, sample_nutpie
+from bayesprior.inference.nuts import Run, run_nutpie
 from bayesprior.inference.vector_loops import vector_erfc, vector_exp, vector_log, with_vector_loops
 from bayesprior.inference.whitening import Layout, Whitening
 from bayesprior.model.build import Observations, build
@@ -144,13 +144,12 @@ def test_no_chain_starts_where_the_density_is_zero():
     assert ((abs(starts) > 0) & (abs(starts) < 0.01)).all()
 
 
-def test_each_chain_starts_where_it_is_told(coin, trials):
-    whitening = prepared(coin, trials)[1]
-    mode = find_mode(whitening)
-    starts = np.tile(mode.point, (4, 1))
-    starts[:, 2] = [-30, -10, 10, 30]  # the lapse rate, along which the slope is gentle
-    points, _ = sample_nutpie(whitening, mode, Run(1, 1, 4, 0.999, 1, None, False, starts, 1))
-    assert len(set(points[:, 0, 2].round())) == 4
+@pytest.mark.parametrize("seed", range(4))
+def test_each_chain_starts_where_it_is_told(seed):
+    point, starts = pt.vector(), 1000.0 * np.arange(1, 5)[:, None] * np.ones(2)
+    density = compile_density(point, [], -pt.sqrt(1 + point**2).sum())
+    points, _ = run_nutpie(density, Run(1, 1, 4, 0.999, seed, None, False, starts, 1))
+    np.testing.assert_allclose(points[:, 0], starts, atol=300)
 
 
 def test_a_loop_that_takes_a_scalar_is_not_wrapped_out_of_reach_of_inlining():

@@ -118,3 +118,30 @@ def test_a_distribution_that_cannot_be_the_prior(coin, trials, prior, message):
         coin.simulate(trials, prior=prior)
     with pytest.raises(bp.InputError, match=message):
         bp.IdealObserver("binomial", prior)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        bp.Model("magnitude", condition="rt"),
+        bp.Model("magnitude", subject="rt"),
+        bp.Model(bp.tasks.Magnitude(noise_by="rt")),
+        bp.Model("magnitude", noise=bp.Noise(by="rt")),
+    ],
+)
+def test_a_measurement_cannot_serve_as_labels(model, no_compiling):
+    trials = model.task.example_design(300, rng := np.random.default_rng(0)).assign(response=800)
+    with pytest.raises(bp.InputError, match="'rt' has 300 different values"):
+        model.fit(trials.assign(rt=rng.random(300)))
+    with pytest.raises(bp.InputError, match="'rt' has 300 different values"):
+        bp.Model("magnitude").fit_each(trials.assign(rt=rng.random(300)), "rt")
+
+
+def test_too_many_levels_or_too_large_a_model(no_compiling):
+    trials = pd.DataFrame({"n": 4, "k": 1, "response": 0.3, "who": np.arange(4000) // 2})
+    with pytest.raises(bp.InputError, match="limit of 40 levels"):
+        bp.Model("binomial", condition="who").fit(trials)
+    with pytest.raises(bp.InputError, match="2,000 of 'who' × 4 of 'block' × 100 cells"):
+        bp.Model("binomial", subject="who", condition="block").fit(
+            trials.assign(block=trials.index % 4)
+        )

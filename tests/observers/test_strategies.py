@@ -114,3 +114,11 @@ def test_every_standard_strategy_runs_on_every_paradigm_with_groups(name):
 def test_an_observer_with_no_meaning_is_refused():
     with pytest.raises(bp.InputError, match="only a probability has log-odds"):
         bp.Model("gaussian", "log_odds")
+
+
+def test_a_missing_row_moves_no_earlier_estimate_of_the_delta_rule():
+    flips = np.random.default_rng(0).integers(2, size=60)
+    design = pd.DataFrame({"n": np.arange(1, 61), "k": flips.cumsum()})
+    found = respond("delta_rule", design.drop(index=50), learning_rate=0.2, anchor=0.4)
+    seen = np.where(np.isin(np.arange(60), [50, 51]), flips[50:52].mean(), flips)
+    np.testing.assert_allclose(found, np.delete(leaky(seen, np.arange(60) == 0, 0.2, 0.4), 50))

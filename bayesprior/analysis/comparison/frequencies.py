@@ -6,8 +6,11 @@ import pymc as pm
 from scipy.special import softmax
 
 from bayesprior.analysis.summary import LEVEL, tails
+from bayesprior.graphs import in_double_precision
+from bayesprior.inference.cache import with_sound_cache
 
 
+@in_double_precision
 def frequencies(elpd: pd.DataFrame, seed: int | None) -> pd.DataFrame:
     """From subjects × strategies. Each subject has one strategy, drawn with Dirichlet chances.
 
@@ -17,7 +20,8 @@ def frequencies(elpd: pd.DataFrame, seed: int | None) -> pd.DataFrame:
     with pm.Model():
         chances = pm.Dirichlet("chances", np.ones(elpd.shape[1]))
         pm.Potential("subjects", pm.math.log(pm.Data("evidence", evidence) @ chances).sum())
-        trace = pm.sample(random_seed=seed, chains=4, quiet=True, compute_convergence_checks=False)
+        quiet = {"quiet": True, "compute_convergence_checks": False}
+        trace = with_sound_cache(lambda: pm.sample(random_seed=seed, chains=4, **quiet))
     draws = trace.posterior["chances"].to_numpy().reshape(-1, elpd.shape[1])
     lower, upper = np.quantile(draws, tails(LEVEL), axis=0)
     exceedance = (draws == draws.max(axis=1, keepdims=True)).mean(axis=0)

@@ -95,9 +95,7 @@ def _importance_sampled(fit: Result, units: Array, by: Unit) -> pd.DataFrame:
 
 
 def _responses(fit: Result) -> Array:
-    response = np.full(len(fit.trials), np.nan)
-    response[fit.answered] = fit.responses
-    return response
+    return fit.model.read_responses(fit.trials, fit.design)
 
 
 def _by_unit(log_likelihood: Callable[[Array], Array], units: Array, wanted: Array) -> Array:

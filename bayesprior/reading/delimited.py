@@ -1,0 +1,145 @@
+"""From delimited text to a grid of cells, by fixed rules.
+
+The quote is always ", and the separator is whichever gives the most lines one number of cells.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayesprior.errors import InputError
+
+SEPARATORS = "\t;|, "  # the earlier wins a tie, as it is the less likely to stand in a cell
+SAMPLE_ROWS = 200
+LONGEST_CELL = 2**31 - 1
+
+
+def cells_of(text: str, path: Path) -> pa.Table:
+    """Columns of text, with nulls where a line had ended."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    with _any_length():
+        separator = max(SEPARATORS, key=lambda each: _agreeing_rows(text, each))
+        if separator == " ":
+            text = re.sub(r"(?m)^ +| +$", "", text)
+        rows = _quoted(text, separator, path) if '"' in text else _unquoted(text, separator)
+    widths = pc.list_value_length(rows).to_numpy()
+    usual = int(np.bincount(widths[widths > 1], minlength=2).argmax())
+    if _has_row_names(text, widths, usual):
+        rows = pa.concat_arrays([pa.array([["row", *rows[0].as_py()]], rows.type), rows[1:]])
+    body = np.arange(len(widths)) > np.argmax(widths == usual)
+    if separator == " " and (odd := np.flatnonzero(body & (widths > 1) & (widths != usual))).size:
+        raise InputError(
+            f"Line {odd[0] + 1} of {path} has {widths[odd[0]]} cells where others have {usual}, "
+            "and spaces cannot show which is missing. Save it with commas or tabs."
+        )
+    return _as_columns(rows)
+
+
+@contextmanager
+def _any_length() -> Iterator[None]:
+    before = csv.field_size_limit(LONGEST_CELL)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _reader(text: str, separator: str, strict: bool = False) -> Any:
+    lines = (each[0] for each in re.finditer(r".*\n|.+", text)) if not strict else io.StringIO(text)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _agreeing_rows(text: str, separator: str) -> float:
+    if separator == " ":
+        text = re.sub(r"(?m)^ +| +$", "", text[:100_000])
+    rows = [row for row in islice(_reader(text, separator), SAMPLE_ROWS) if len(row) > 1]
+    if not rows:
+        return 0.5 * (separator == ",")
+    ((width, count),) = Counter(map(len, rows)).most_common(1)
+    first = "".join(next(row for row in rows if len(row) == width))
+    # Spaces stand in many cells, so they part them only where nothing else does.
+    return 0 if separator == " " and set(first) & set(SEPARATORS[:-1]) else count
+
+
+def _unquoted(text: str, separator: str) -> Any:
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten().cast(pa.string())
+    return (
+        pc.utf8_split_whitespace(lines) if separator == " " else pc.split_pattern(lines, separator)
+    )
+
+
+def _quoted(text: str, separator: str, path: Path) -> Any:
+    mended: list[str] = []
+    try:
+        rows = list(_reader(text, separator, strict=True))
+    except csv.Error:
+        reader = _reader(
+            _with_inner_quotes_doubled(text, separator, mended), separator, strict=True
+        )
+        rows = []
+        try:
+            rows.extend(reader)
+        except csv.Error:
+            raise _unclear_quotes(path, len(rows)) from None
+    usual, doubtful = Counter(map(len, rows)).most_common(1)[0][0], set(mended)
+    if doubtful or len(rows) < text.rstrip("\n").count("\n") + 1:
+        for number, row in enumerate(rows):
+            is_misfit = len(row) != usual and not doubtful.isdisjoint(row)
+            if is_misfit or _swallows_rows(row, separator):
+                raise _unclear_quotes(path, number)
+    return pa.array(rows, pa.list_(pa.string()))
+
+
+def _with_inner_quotes_doubled(text: str, separator: str, mended: list[str]) -> str:
+    """PsychoPy quotes a cell that has a comma or a line break, but does not double its quotes."""
+    edge = re.escape(separator) + "\n"
+    proper, paired, any_other = '(?:[^"]++|"")*+', '[^"]*+(?:"[^"\n]++"[^"]*+)+?', ".*?"
+    cell = rf'(?<![^{edge}])"(?:({proper})|({paired}|{any_other}))" *(?![^{edge}])'
+
+    def doubled(found: re.Match[str]) -> str:
+        if found[2] is not None:
+            mended.append(found[2])
+        return '"' + (found[1] if found[2] is None else found[2].replace('"', '""')) + '"'
+
+    return re.sub(cell, doubled, text, flags=re.DOTALL)
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    """Whether a cell of several lines could as well be two stray quotes and the rows between."""
+    for place, cell in enumerate(row):
+        if "\n" in cell:
+            first, *_, last = (line.count(separator) for line in cell.split("\n"))
+            if first >= len(row) - 1 - place and last >= place and len(row) > 1:
+                return True
+    return False
+
+
+def _unclear_quotes(path: Path, rows_before: int) -> InputError:
+    return InputError(
+        f"The quotes in row {rows_before + 1} of {path}, counting any header, leave it unclear "
+        'where a cell ends. Remove them, or quote the whole cell and double each " within it.'
+    )
+
+
+def _has_row_names(text: str, widths: Any, usual: int) -> bool:
+    """R's write.table starts each row with a quoted name, for which the header has no cell."""
+    is_one_short = widths[0] == usual - 1 and set(widths[1:][widths[1:] > 1]) == {usual}
+    return bool(is_one_short and re.match(r'".*\n(?:"[^"\n]*"[\t;, ].*\n?)+\s*\Z', text[:10_000]))
+
+
+def _as_columns(rows: Any) -> pa.Table:
+    starts, widths = rows.offsets.to_numpy()[:-1], pc.list_value_length(rows).to_numpy()
+    places = range(widths.max(initial=0))
+    columns = [rows.values.take(pa.array(starts + i, mask=widths <= i)) for i in places]
+    return pa.table(columns, list(map(str, places)))
