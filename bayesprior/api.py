@@ -94,7 +94,8 @@ class Fit(Result):
         """Total variation and Wasserstein distance from a reference, by condition and time.
 
         The reference is a SciPy distribution, a density function, a table of values and their
-        probabilities, a sample of values, the name of a column of them, or a dict of these by condition.
+        probabilities, a sample of values, the name of a column of them, or a dict of these by
+        condition.
         """
         return distances.distance(self, reference, subjects, level)
 

@@ -12,7 +12,7 @@ from scipy.special import logit
 from bayesprior.design import CONDITION, SUBJECT
 from bayesprior.graphs import Array, Tensor, data
 
-SPIKE, SLAB_CHANCE = 1 / 30, 0.6
+SPIKE, SLAB_CHANCE = 1 / 30, 0.5
 SPIKE_AND_SLAB = f" with a chance of {SLAB_CHANCE}, and otherwise {1 / SPIKE:g} times narrower"
 
 

@@ -23,7 +23,7 @@ def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
         trials = pa.table(trials).to_pandas()
     if not isinstance(trials, pd.DataFrame):
         raise InputError(
-            f"The trials must be a pandas or polars DataFrame or an Arrow table, not "
+            f"The trials must be a pandas DataFrame, a polars one or an Arrow table, not"
             f" {type(trials).__name__}. "
             "bayesprior.read_trials makes one from a file."
         )

@@ -22,7 +22,7 @@ BOUNDARIES = (650, 780, 900, 1050)
 
 def shape(seed):
     """A density over 0 to 1: in turn a lopsided hump, a tent, two humps and a plateau."""
-    rng = np.random.default_rng([15, seed])
+    rng = np.random.default_rng([2027, 15, seed])
     at, width, other = rng.uniform(0.35, 0.65), rng.uniform(0.12, 0.22), rng.uniform(0.3, 0.7)
     return [
         stats.gumbel_r(at - 0.08, 0.8 * width).pdf,

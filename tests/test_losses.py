@@ -11,13 +11,14 @@ from scipy import stats
 import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
 from tests import reference
+from tests.plain import plain_model
 
 FLIPS = pd.DataFrame([(n, k) for n in (0, 1, 4, 10, 40) for k in range(n + 1)], columns=["n", "k"])
 SHAPES = st.floats(2, 12)
 
 
 def estimates(task, design, prior, loss="squared"):
-    model = bp.Model(task, bp.observers.Bayesian(loss=loss))
+    model = plain_model(task, bp.observers.Bayesian(loss=loss))
     return model.simulate(design, prior=prior, sigma=0, seed=0)["response"].to_numpy()
 
 
@@ -85,7 +86,7 @@ def forgiving(estimate, theta):
 
 @pytest.mark.parametrize("loss", ["absolute", reference.power_loss, lopsided])
 def test_the_gradient_of_a_root_is_its_slope(loss):
-    model = bp.Model("binomial", bp.observers.Bayesian(loss=loss))
+    model = plain_model("binomial", bp.observers.Bayesian(loss=loss))
     responses, scope = model.forward(model.design(FLIPS), FLIPS)
     prior, rng = scope.slots["prior"].values, np.random.default_rng(0)
     total = responses.mean() @ rng.normal(size=len(FLIPS))
@@ -140,7 +141,7 @@ def test_a_custom_likelihood_sees_unanswered_trials():
         return stats.binom.logpmf(trials[["flip"]].cumsum(), trials[["n"]], theta)
 
     trials = pd.DataFrame({"flip": [1, 1, 1], "n": [1, 2, 3], "response": [0.6, np.nan, 0.7]})
-    model = bp.Model(bp.tasks.Custom(so_far, grid=(0, 1)))
+    model = plain_model(bp.tasks.Custom(so_far, grid=(0, 1)))
     responses, scope = model.forward(model.design(trials), trials, np.array([0, 2]))
     found = responses.mean().eval({scope.slots["prior"].values: np.ones(100)}, mode=NUMPY_MODE)
     np.testing.assert_allclose(found, [2 / 3, 4 / 5], atol=1e-3)
@@ -153,7 +154,7 @@ def test_evidence_far_out_in_the_priors_tail(loss, subject, most):
     design = pd.DataFrame(
         {"n": most, "k": [0, 1, most // 2, most - 1, most], "subject": [*"ababa"]}
     )
-    model = bp.Model("binomial", bp.observers.Bayesian(loss=loss), subject=subject)
+    model = plain_model("binomial", bp.observers.Bayesian(loss=loss), subject=subject)
     exponent = {"exponent": 2} if loss == "power" else {}
     found = model.simulate(design, prior=stats.beta(10, 40), sigma=0, seed=0, **exponent)
     np.testing.assert_allclose(found.response, (10 + design.k) / (50 + most), atol=2e-3)

@@ -17,6 +17,7 @@ from scipy import stats
 import bayesprior as bp
 from bayesprior.trials import row_numbers
 from tests import reference
+from tests.plain import plain_model
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def test_any_table_comes_back_whole(coin, trials, tmp_path):
 
 def test_user_code_is_asked_for_by_name_and_verified(trials, tmp_path):
     observer = bp.observers.Bayesian(stats.beta(3, 6), reference.power_loss)
-    fit = bp.Model("binomial", observer).fit(trials, seed=1)
+    fit = plain_model("binomial", observer).fit(trials, seed=1)
     fit.save(tmp_path / "fit.nc")
     with pytest.warns(bp.FitWarning, match="loss=power_loss"):
         bare = bp.load(tmp_path / "fit.nc")
@@ -124,6 +125,20 @@ def test_a_file_in_format_1_gives_the_likelihoods_that_it_was_saved_with():
     np.testing.assert_allclose(again.reshape(stored.shape), stored, rtol=1e-6)
 
 
+def test_format_1_opens_as_the_plain_model_that_it_was():
+    fit = bp.load(Path(__file__).parent / "format_1.nc")
+    assert fit.model.nuisance == "none" and not fit.design.has_history
+    assert {each.kind for each in fit.model.terms()} <= {"bias", "gain"}
+
+
+def test_a_file_in_format_2_gives_the_likelihoods_that_it_was_saved_with():
+    fit = bp.load(Path(__file__).parent / "format_2.nc")
+    stored = fit.trace.log_likelihood["response"].to_numpy()
+    again = fit.draws_of("log_likelihood", slice(None))
+    np.testing.assert_allclose(again.reshape(stored.shape), stored, rtol=1e-6)
+    assert fit.design.steps.repeats and "heaping_on_0.1" in fit.posterior
+
+
 def test_an_estimate_and_a_design_in_format_1_carry_on():
     estimate = bp.load(Path(__file__).parent / "format_1_estimate.nc")
     again = bp.convex.least_squares(
@@ -164,7 +179,7 @@ def test_a_fit_with_any_other_columns_survives_its_file(fit, tmp_path_factory, c
 
 def test_a_selection_predicts_and_numbers_its_rows_alike_when_saved_or_pickled(tmp_path):
     data = bp.Selection(keep={"event": "trial"}, outcome="side")
-    model = bp.Model(bp.tasks.Binomial(grid=(0.2, 0.9)), data=data)
+    model = plain_model(bp.tasks.Binomial(grid=(0.2, 0.9)), data=data)
     sides = np.resize([1, 1, 0], 45)
     raw = pd.DataFrame({"event": ["practice"] * 5 + ["trial"] * 40, "side": sides})
     raw["response"] = model.simulate(raw, prior=stats.beta(3, 3), sigma=0.02, seed=1)["response"]

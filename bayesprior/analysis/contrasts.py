@@ -34,7 +34,7 @@ class Contrast:
     def verdict(self) -> str:
         pair = f"The priors at {self.first} and {self.second}"
         changes = " and ".join(
-            f"{row['mean']:+.3g} ({row['joint_lower']:.3g} to {row['joint_upper']:.3g}) in the {name}"
+            "{mean:+.3g} ({joint_lower:.3g} to {joint_upper:.3g}) in the ".format(**row) + name
             for name, row in self.moments.loc[["mean", "sd"]].rename({"sd": "SD"}).iterrows()
         )
         outcome = "differ" if self.differs else "cannot be told apart"

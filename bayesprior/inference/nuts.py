@@ -59,7 +59,7 @@ def run_nutpie(density: NativeDensity, run: Run) -> tuple[Array, xr.Dataset]:
 
     probe, quiet = _as_nutpie_model(density, size, noted), {"seed": run.seed, "progress_bar": False}
     for chain in range(run.chains):
-        steps = {"draws": 1, "tune": 0, "maxdepth": 1, "chains": chain + 1}
+        steps = {"draws": 1, "tune": 1, "maxdepth": 1, "chains": chain + 1}
         nutpie.sample(probe, return_raw_trace=True, cores=1, **steps, **quiet)
     compiled = _as_nutpie_model(density, size, lambda seed: starts.get(seed, run.starts[0]))
     # A blocking call would swallow Ctrl-C and return half a trace.

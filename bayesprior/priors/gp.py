@@ -44,7 +44,7 @@ class GP(Prior):
     lengthscale: PositiveFloat = 0.25
     size: Annotated[int, Field(ge=4, le=200)] = 24
     trend: bool = True
-    amplitude_log_sd: PositiveFloat = 0.9
+    amplitude_log_sd: PositiveFloat = 0.6
 
     def describe(self) -> str:
         trend = (

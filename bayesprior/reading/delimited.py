@@ -1,6 +1,6 @@
 """From delimited text to a grid of cells, by fixed rules.
 
-The quote is always ", and the separator is whichever gives the most lines one number of cells.
+The quote is always ", and the separator is whichever gives most rows one number of cells.
 """
 
 import csv
@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from bayesprior.errors import InputError
 
 SEPARATORS = "\t;|, "  # the earlier wins a tie, as it is the less likely to stand in a cell
-SAMPLE_ROWS = 200
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 100_000
 LONGEST_CELL = 2**31 - 1
 
 
@@ -29,13 +29,12 @@ def cells_of(text: str, path: Path) -> pa.Table:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     with _any_length():
-        separator = max(SEPARATORS, key=lambda each: _agreeing_rows(text, each))
-        if separator == " ":
-            text = re.sub(r"(?m)^ +| +$", "", text)
+        separator = _separator(text)
+        text = _trimmed(text) if separator == " " else text
         rows = _quoted(text, separator, path) if '"' in text else _unquoted(text, separator)
     widths = pc.list_value_length(rows).to_numpy()
-    usual = int(np.bincount(widths[widths > 1], minlength=2).argmax())
-    if _has_row_names(text, widths, usual):
+    usual = _usual(widths)
+    if _has_row_names(text, widths, separator):
         rows = pa.concat_arrays([pa.array([["row", *rows[0].as_py()]], rows.type), rows[1:]])
     body = np.arange(len(widths)) > np.argmax(widths == usual)
     if separator == " " and (odd := np.flatnonzero(body & (widths > 1) & (widths != usual))).size:
@@ -60,16 +59,35 @@ def _reader(text: str, separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
+def _separator(text: str) -> str:
+    """Quotes are ignored in a second count, as a stray one would hide the rows after it."""
+    samples = text, text[:SAMPLE_CHARACTERS].replace('"', "'")
+    return max(SEPARATORS, key=lambda each: max(_agreeing_rows(x, each) for x in samples))
+
+
+def _trimmed(text: str) -> str:
+    return re.sub(r'(?m)("[^"]*")|^ +| +$', r"\1", text)
+
+
 def _agreeing_rows(text: str, separator: str) -> float:
+    """The share of the first rows that have the commonest number of cells, if that is over one."""
     if separator == " ":
-        text = re.sub(r"(?m)^ +| +$", "", text[:100_000])
-    rows = [row for row in islice(_reader(text, separator), SAMPLE_ROWS) if len(row) > 1]
-    if not rows:
-        return 0.5 * (separator == ",")
-    ((width, count),) = Counter(map(len, rows)).most_common(1)
-    first = "".join(next(row for row in rows if len(row) == width))
+        text = _trimmed(text[:SAMPLE_CHARACTERS])
+    rows = list(islice(filter(None, _reader(text, separator)), SAMPLE_ROWS))
+    widths = np.array(list(map(len, rows)), dtype=int)
+    usual = _usual(widths)
+    if not usual:
+        return 1e-9 * (separator == ",")
+    if _has_row_names(text, widths, separator):
+        return 1
     # Spaces stand in many cells, so they part them only where nothing else does.
-    return 0 if separator == " " and set(first) & set(SEPARATORS[:-1]) else count
+    if separator == " " and set("".join(rows[np.argmax(widths == usual)])) & set(SEPARATORS[:-1]):
+        return 0
+    return float(np.mean(widths == usual))
+
+
+def _usual(widths: Any) -> int:
+    return int(np.bincount(widths[widths > 1], minlength=1).argmax())
 
 
 def _unquoted(text: str, separator: str) -> Any:
@@ -132,10 +150,11 @@ def _unclear_quotes(path: Path, rows_before: int) -> InputError:
     )
 
 
-def _has_row_names(text: str, widths: Any, usual: int) -> bool:
+def _has_row_names(text: str, widths: Any, separator: str) -> bool:
     """R's write.table starts each row with a quoted name, for which the header has no cell."""
-    is_one_short = widths[0] == usual - 1 and set(widths[1:][widths[1:] > 1]) == {usual}
-    return bool(is_one_short and re.match(r'".*\n(?:"[^"\n]*"[\t;, ].*\n?)+\s*\Z', text[:10_000]))
+    if len(widths) < 2 or set(widths[1:][widths[1:] > 1]) != {widths[0] + 1}:
+        return False
+    return bool(re.match(rf'".*"\n"[^"\n]+"{re.escape(separator)}', text))
 
 
 def _as_columns(rows: Any) -> pa.Table:

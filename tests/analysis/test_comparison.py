@@ -9,6 +9,7 @@ import bayesprior as bp
 from bayesprior.analysis.comparison import held_out
 from bayesprior.analysis.comparison.frequencies import frequencies
 from tests import reference
+from tests.plain import plain_model
 
 
 @bp.part
@@ -53,7 +54,7 @@ def test_sequences_left_out_match_quadrature_by_psis_and_by_refits(monkeypatch, 
     rng = np.random.default_rng(1)
     trials = pd.DataFrame({"observation": rng.normal(size=40), "run": np.arange(40) // 8})
     trials["response"] = trials.observation + 0.3 * rng.normal(size=40)
-    fit = bp.Model(
+    fit = plain_model(
         bp.tasks.Gaussian(sd=1.0), "maximum_likelihood", bp.Noise(lapse=0), sequence="run"
     ).fit(trials, seed=1)
     scores = held_out.held_out(
@@ -73,7 +74,7 @@ def test_sequences_left_out_match_quadrature_by_psis_and_by_refits(monkeypatch, 
 def test_fits_that_are_not_comparable(coin, trials, fit):
     with pytest.raises(bp.InputError, match="different trials"):
         bp.compare({"a": fit, "b": coin.fit(trials.head(100), seed=1)})
-    wider = bp.Model("binomial", noise=bp.Noise(bounds=(-1, 2))).fit(trials, seed=1)
+    wider = plain_model("binomial", noise=bp.Noise(bounds=(-1, 2))).fit(trials, seed=1)
     with pytest.raises(bp.InputError, match="bounds or resolution"):
         bp.compare({"a": fit, "b": wider})
     with pytest.raises(bp.InputError, match=r"subject=\)"):
@@ -91,7 +92,7 @@ def test_each_subjects_strategy_and_their_frequencies():
         "ideal": bp.observers.Bayesian(stats.beta(4, 4)),
         "counting": "maximum_likelihood",
     }
-    result = bp.Model("binomial", subject="subject").compare(trials, strategies, seed=1)
+    result = plain_model("binomial", subject="subject").compare(trials, strategies, seed=1)
     assert result.subjects["best"].tolist() == ["ideal"] * 4 + ["counting"] * 2
     assert result.frequencies.loc["ideal", "frequency"] == pytest.approx(5 / 8, abs=0.02)
     assert result.frequencies.loc["ideal", "exceedance"] == pytest.approx(
@@ -109,7 +110,7 @@ def test_subjects_left_out_match_quadrature():
     rng = np.random.default_rng(1)
     trials = pd.DataFrame({"observation": rng.normal(size=480), "who": np.arange(480) // 60})
     error = 0.3 * rng.lognormal(0, 0.5, 8)[trials.who] * rng.normal(size=480)
-    model = bp.Model(
+    model = plain_model(
         bp.tasks.Gaussian(sd=1.0), "maximum_likelihood", bp.Noise(lapse=0), subject="who"
     )
     fit = model.fit(trials.assign(response=trials.observation + error), seed=1)

@@ -11,13 +11,14 @@ from scipy import stats
 import bayesprior as bp
 from bayesprior.design import Factor
 from tests import reference
+from tests.plain import plain_model
 from tests.reference import coin_group, total_variation
 
 LOW, HIGH = stats.beta(3, 6), stats.beta(6, 3)
 
 
 def group_model(**settings):
-    return bp.Model("binomial", subject="subject", **settings)
+    return plain_model("binomial", subject="subject", **settings)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def test_pooling_beats_separate_fits_and_no_pooling_equals_them(coin, people, po
     separate = group_model(pooling="none").fit(trials, seed=1, draws=500, retries=0)
     assert error(pooled, priors) < 2 / 3 * error(separate, priors)
     assert "population_prior" not in separate.posterior
-    alone = coin.fit(trials.query("subject == 3"), seed=1).summary()
+    alone = plain_model("binomial").fit(trials.query("subject == 3"), seed=1).summary()
     for name in ("prior_mean", "prior_sd", "sigma"):
         row = separate.summary().loc[f"{name}[3]"]
         assert row["mean"] == pytest.approx(alone.loc[name, "mean"], abs=0.2 * row["sd"])
@@ -51,7 +52,7 @@ def test_pooling_beats_separate_fits_and_no_pooling_equals_them(coin, people, po
 
 def test_complete_pooling_is_one_subject(coin, people):
     together = group_model(pooling="complete").fit(people[1], seed=1)
-    assert together.posterior.equals(coin.fit(people[1], seed=1).posterior)
+    assert together.posterior.equals(plain_model("binomial").fit(people[1], seed=1).posterior)
 
 
 def test_an_odd_subject_is_found_among_unbalanced_ones(people, pooled):
@@ -111,7 +112,7 @@ def test_drift_is_recovered_only_where_it_is_planted(planted, tmp_path):
     rng = np.random.default_rng(5)
     steps = [stats.beta(3 + planted * t, 6 - planted * t).pdf for t in np.linspace(0, 1, 20)]
     trials = pd.concat(coin_group({0: prior}, 15, rng) for prior in steps).assign(trial=range(300))
-    fit = bp.Model("binomial", drift="trial").fit(trials, seed=1, draws=500)
+    fit = plain_model("binomial", drift="trial").fit(trials, seed=1, draws=500)
     change = fit.change(level=0.99)
     assert change.differs == bool(planted)
     assert change.moments.loc["mean", "mean"] == pytest.approx(0.95 * planted / 9, abs=0.05)

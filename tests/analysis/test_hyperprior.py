@@ -30,7 +30,7 @@ def test_the_log_hyperprior_is_that_of_the_top_level(trials):
     fit = bp.Model("binomial", nuisance="none").fit(trials, seed=1)
     draws = fit.posterior
     z = [
-        np.log(draws["amplitude"]) / 0.9,
+        np.log(draws["amplitude"]) / 0.6,
         np.log(draws["trend_scale"] / 3) / 0.7,
         np.log(draws["lengthscale"] / 0.125 - 1) / 0.8,
         np.log((draws["sigma"] - 0.001) / 0.05) / 1.2,

@@ -58,7 +58,7 @@ def test_predictions_cover_new_responses(fit):
 
 
 def test_predicting_past_the_grid_is_refused():
-    model = bp.Model.read("cue")
+    model = bp.Model("gaussian", nuisance="none")
     fit = model.fit(
         model.simulate(model.example_design(seed=1), prior=stats.norm(), sigma=0.1, seed=1), seed=1
     )

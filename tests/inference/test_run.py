@@ -7,6 +7,7 @@ from scipy import stats
 
 import bayesprior as bp
 from tests import reference
+from tests.plain import plain_model
 from tests.reference import coin_trials, total_variation
 
 SKEWED = stats.beta(3, 6)
@@ -41,7 +42,7 @@ def test_the_default_fit_recovers_a_bimodal_prior(fit):
 def test_each_prior_loss_and_noise_recovers_a_subject(prior, loss, noise):
     """benchmarks/recovery.py runs every combination."""
     trials = coin_trials(prior=SKEWED.pdf, loss=loss, noise=noise)
-    fit = bp.Model("binomial", bp.observers.Bayesian(prior, loss), noise).fit(
+    fit = plain_model("binomial", bp.observers.Bayesian(prior, loss), noise).fit(
         trials, seed=1, draws=500
     )
     assert fit.check().converged
@@ -52,7 +53,7 @@ def test_each_prior_loss_and_noise_recovers_a_subject(prior, loss, noise):
 @pytest.mark.parametrize("options", [{}, {"sampler": "pymc", "cores": 1}, {"method": "laplace"}])
 def test_sigma_matches_quadrature(options):
     trials = coin_trials(25, prior=SKEWED.pdf)
-    model = bp.Model(
+    model = plain_model(
         "binomial", bp.observers.Bayesian(SKEWED), bp.Noise(lapse=0, bounds=(-np.inf, np.inf))
     )
     fit = model.fit(trials, seed=1, **options)
@@ -93,11 +94,11 @@ def test_doubling_the_grid_changes_nothing(trials, fit):
 
 
 def test_padding_and_units_change_nothing():
-    model = bp.Model.read("cue")
+    model = plain_model("gaussian")
     trials = model.simulate(model.example_design(seed=1), prior=stats.t(5, 0.5), sigma=0.1, seed=1)
     fit = model.fit(trials, seed=1)
     assert total_variation(fit.posterior["prior"], stats.t(5, 0.5).pdf) < 0.08
-    padded = bp.Model(bp.tasks.Gaussian(grid=bp.Grid(padding=10))).fit(trials, seed=2)
+    padded = plain_model(bp.tasks.Gaussian(grid=bp.Grid(padding=10))).fit(trials, seed=2)
     assert apart(fit, padded) < 0.005
     scaled = model.fit(trials * 1000, seed=3)
     assert apart(fit, scaled, 1000) < 0.005
@@ -116,7 +117,7 @@ def test_noise_free_responses(coin):
 def test_censoring_recovers_sigma_from_a_short_slider():
     trials = coin_trials(300, sigma=0.05)
     trials["response"] = trials.response.clip(0.3, 0.7)
-    fit = bp.Model("binomial", noise=bp.Noise(bounds=(0.3, 0.7))).fit(trials, seed=1)
+    fit = plain_model("binomial", noise=bp.Noise(bounds=(0.3, 0.7))).fit(trials, seed=1)
     assert float(fit.posterior["sigma"].mean()) == pytest.approx(0.05, rel=0.15)
 
 
@@ -126,7 +127,7 @@ def test_rounding_bias_gain_and_sigma_by_level():
     exact = 0.5 + 0.85 * (reference.coin_estimates(design, SKEWED.pdf) - 0.5) + 0.04
     noisy = exact + np.where(design.room == "loud", 0.05, 0.015) * rng.normal(size=600)
     noise = bp.Noise(resolution=0.05, by="room", bias=True, gain=True)
-    fit = bp.Model("binomial", noise=noise).fit(
+    fit = plain_model("binomial", noise=noise).fit(
         design.assign(response=(noisy * 20).round() / 20), seed=1
     )
     table = fit.summary(level=0.99)
@@ -197,7 +198,7 @@ def test_counts_and_custom_likelihoods_recover_a_gamma_prior(task):
     poisson = isinstance(task, bp.tasks.Poisson)
     mean = (4 + count) / (4 / 3 + exposure) if poisson else 5 / (4 / 3 + wait)
     trials = pd.DataFrame({"count": count, "exposure": exposure, "wait": wait})
-    fit = bp.Model(task).fit(trials.assign(response=mean + 0.1 * rng.normal(size=200)), seed=1)
+    fit = plain_model(task).fit(trials.assign(response=mean + 0.1 * rng.normal(size=200)), seed=1)
     assert fit.check().ok
     assert total_variation(fit.posterior["prior"], truth.pdf) < 0.15
     assert float(fit.posterior["sigma"].mean()) == pytest.approx(0.1, rel=0.15)

@@ -12,6 +12,7 @@ from bayesprior.graphs import NUMPY_MODE, data, evaluate
 from bayesprior.grid import Axis
 from bayesprior.noise.responses import Responses
 from bayesprior.noise.scale import ResponseScale
+from tests.plain import plain_model
 
 FAMILIES = {
     "gaussian": stats.norm(),
@@ -24,7 +25,7 @@ FIXED = bp.observers.Bayesian(prior=stats.beta(2, 2))
 
 def likelihood(noise, responses, k=8):
     trials = pd.DataFrame({"n": 10, "k": k, "response": responses})
-    model = bp.Model(bp.tasks.Binomial(), FIXED, noise).build(trials)
+    model = plain_model(bp.tasks.Binomial(), FIXED, noise).build(trials)
     logp = model.compile_logp([model["response"]], sum=False, mode=NUMPY_MODE)
     with np.errstate(all="ignore"):
         return logp({variable.name: np.array(0.0) for variable in model.value_vars})[0]
@@ -46,7 +47,7 @@ def test_rounded_responses_sum_to_one_and_match_simulation(family, lapse):
     steps = np.linspace(0.5, 0.8, 7).round(2)
     mass = np.exp(likelihood(noise, steps))
     assert mass.sum() == pytest.approx(1, abs=1e-9)
-    model, sigma = bp.Model(bp.tasks.Binomial(), FIXED, noise), 0.05 + 0.15 * 0.05
+    model, sigma = plain_model(bp.tasks.Binomial(), FIXED, noise), 0.05 + 0.15 * 0.05
     drawn = model.simulate(pd.DataFrame({"n": [10] * 20_000, "k": 8}), sigma=sigma, seed=1)
     counts = drawn["response"].value_counts().reindex(steps, fill_value=0)
     assert stats.chisquare(counts, 20_000 * mass).pvalue > 0.001
@@ -64,13 +65,13 @@ def test_far_tails_stay_finite_without_lapses():
 
 
 def test_bias_and_gain_act_about_the_middle():
-    model = bp.Model(bp.tasks.Binomial(), FIXED, bp.Noise(bias=True, gain=True))
+    model = plain_model(bp.tasks.Binomial(), FIXED, bp.Noise(bias=True, gain=True))
     drawn = model.simulate(pd.DataFrame({"n": [10], "k": 8}), sigma=0, bias=0.05, gain=0.5)
     assert drawn["response"][0] == pytest.approx(0.5 + 0.5 * (10 / 14 - 0.5) + 0.05, abs=2e-4)
 
 
 def test_the_built_model_is_generative(trials):
-    with bp.Model(bp.tasks.Binomial()).build(trials) as model:
+    with plain_model(bp.tasks.Binomial()).build(trials) as model:
         drawn = pm.sample_prior_predictive(30, random_seed=1, compile_kwargs={"mode": NUMPY_MODE})
     assert not model.potentials
     np.testing.assert_allclose(drawn.prior["prior"].mean("theta"), 1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 import pytest
 import xarray as xr
 from scipy import stats
@@ -57,8 +58,8 @@ def test_errors_linger_where_evidence_builds_up():
 
 
 def heaped(scale, centre, sd, steps, shares, repeat=0.0, previous=0.0):
-    columns = (data([[each]]) for each in (centre, 1.0, sd, 0.03))
-    rest = data([shares]), data([[repeat]]), data([[previous]])
+    columns = (pt.as_tensor(np.array([[each]])) for each in (centre, 1.0, sd, 0.03))
+    rest = (pt.as_tensor(np.array([each])) for each in (shares, [repeat], [previous]))
     return HeapedResponses(Gaussian(), scale, True, *columns, *rest, steps)
 
 
@@ -82,7 +83,7 @@ def test_heaps_and_repeats_match_a_count_of_rounded_draws(scale, centre, is_coar
 
     responses = heaped(scale, centre, 6.0, steps, [0.3, 0.2, 0.5], 0.15, 23.0)
     lapsing = np.exp(evaluate(responses.log_likelihood(data(values)))[0])
-    responses = responses.given(*(responses.parameters | {"lapse": data([[0.0]])}).values())
+    responses = responses.given(*(responses.parameters | {"lapse": pt.zeros((1, 1))}).values())
     at = data(values)
     log_mass, below, _ = evaluate(responses.log_likelihood(at), *responses.tails(at))
     counted = (drawn[:, None] == values).mean(axis=0)

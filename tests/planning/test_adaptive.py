@@ -6,6 +6,7 @@ from scipy import stats
 import bayesprior as bp
 from bayesprior.planning.information import Linearised
 from tests import reference
+from tests.plain import plain_model
 
 CANDIDATES = pd.DataFrame([(n, k) for n in range(25) for k in range(n + 1)], columns=["n", "k"])
 
@@ -50,7 +51,7 @@ def test_designs_avoid_stimuli_that_tell_nothing(coin):
 
 
 def test_learning_the_loss():
-    model = bp.Model("binomial", bp.observers.Bayesian(stats.beta(2, 2), "power"))
+    model = plain_model("binomial", bp.observers.Bayesian(stats.beta(2, 2), "power"))
     candidates = pd.DataFrame({"n": [4, 4], "k": [2, 0]})  # all losses agree on a symmetric belief
     design = bp.AdaptiveDesign(model, candidates, "loss")
     assert design.next() == {"n": 4, "k": 0}

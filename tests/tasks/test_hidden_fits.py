@@ -9,6 +9,7 @@ from scipy import stats
 
 import bayesprior as bp
 from tests import reference
+from tests.plain import plain_model
 from tests.reference import SKEWED_DURATIONS, perceive, total_variation
 
 STIMULI = np.linspace(500, 1200, 8)
@@ -33,7 +34,7 @@ def assert_everything_works(fit, folder):
 def test_magnitude(tmp_path):
     trials = reference.magnitude_trials(1500, 1, STIMULI)
     trials.loc[3, "response"] = 3000
-    fit = bp.Model(bp.tasks.Magnitude(noise_by="level")).fit(trials, seed=1, draws=500)
+    fit = plain_model(bp.tasks.Magnitude(noise_by="level")).fit(trials, seed=1, draws=500)
     assert fit.check().ok
     assert total_variation(fit.posterior["prior"], SKEWED_DURATIONS.pdf) < 0.1
     assert_covers(fit, {"sensory_sigma[0]": 50, "sensory_sigma[1]": 110, "sigma": 25})
@@ -95,13 +96,13 @@ def test_discrimination(tmp_path):
 
 def test_the_exponent_is_found_with_several_levels_and_doubted_with_one():
     """benchmarks/perception.py recovers it with the measurement hidden."""
-    model = bp.Model("binomial", bp.observers.Bayesian(stats.beta(1.5, 4), "power"))
+    model = plain_model("binomial", bp.observers.Bayesian(stats.beta(1.5, 4), "power"))
     trials = reference.coin_trials(300, 1, stats.beta(1.5, 4).pdf, 0.005, loss=reference.power_loss)
     fit = model.fit(trials, seed=1, draws=200, tune=150, retries=0)
     assert_covers(fit, {"exponent": 1.5})
     assert "separate" not in str(fit.check())
 
-    model = bp.Model("gaussian", bp.observers.Bayesian(stats.norm(), "power"))
+    model = plain_model("gaussian", bp.observers.Bayesian(stats.norm(), "power"))
     design = pd.DataFrame({"observation": np.linspace(-2, 2, 30), "sd": 1.0})
     trials = model.simulate(design, prior=stats.norm(), exponent=2, sigma=0.1, seed=1)
     assert "at least two levels" in str(
