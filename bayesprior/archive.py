@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import h5netcdf
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -29,19 +30,17 @@ class Archive:
         if Path(path).suffix.lower() in (*SUFFIXES, ".toml"):
             raise InputError(f"{path} is a name for trials or a model. End this one in .nc.")
         groups = self.groups | {"trials": xr.Dataset({"parquet": ("byte", _parquet(self.trials))})}
-        tree = xr.DataTree.from_dict(groups)
-        tree.attrs = {
-            "bayesprior_format": FORMAT_VERSION,
-            "bayesprior_kind": self.kind,
-            "bayesprior": json.dumps(self.header),
-        }
-        checksums = {
-            f"/{g}": {name: {"fletcher32": True} for name in groups[g].data_vars} for g in groups
-        }
-        # In memory first: HDF5 crashes the process if the disk refuses a write.
-        image = tree.to_netcdf(engine="h5netcdf", encoding=checksums)
+        # In memory first, as HDF5 crashes the process if the disk refuses a write. And with no
+        # lock: under a Dask client, xarray would ask the cluster for one on a file's name.
+        with h5netcdf.File(image := io.BytesIO(), "w") as file:
+            file.attrs["bayesprior_format"] = FORMAT_VERSION
+            file.attrs["bayesprior_kind"] = self.kind
+            file.attrs["bayesprior"] = json.dumps(self.header)
+            for name, group in groups.items():
+                store = xr.backends.H5NetCDFStore(file, name, "w", lock=False)
+                group.dump_to_store(store, encoding={x: {"fletcher32": True} for x in group})
         with atomic_write(path, overwrite) as scratch:
-            scratch.write_bytes(image)
+            scratch.write_bytes(image.getbuffer())
 
     @classmethod
     def read(cls, path: PathLike) -> "Archive":

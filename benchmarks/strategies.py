@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
@@ -52,12 +53,18 @@ def speed():
 
 
 def confusion(runs=4):
+    """In odd runs the subject also shifts every response, and rounds half of them."""
     rows = []
     for seed in range(runs):
+        rng = np.random.default_rng(seed)
         for name, truth in SUBJECTS.items():
             trials = bp.Model("binomial", name).simulate(
                 COIN.example_design(seed=seed), sigma=0.03, seed=seed, **truth
             )
+            if seed % 2:
+                shifted = trials.response + 0.04
+                rounded = shifted.where(rng.random(len(trials)) < 0.5, shifted.round(1))
+                trials = trials.assign(response=rounded.clip(0, 1))
             result = COIN.compare(trials, list(SUBJECTS), seed=seed, **QUICK)
             wrong = name not in result.tied and len(result.tied) == 1
             rows.append(
@@ -69,6 +76,7 @@ def confusion(runs=4):
                     "still_wrong": bool(result.misfit),
                 }
             )
+            print(seed, *rows[-1].values(), result.tied, flush=True)
     table = pd.DataFrame(rows)
     counts = pd.crosstab(table["truth"], table["first"])
     show(

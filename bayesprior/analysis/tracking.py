@@ -106,7 +106,7 @@ def _refit(result: Result | Estimate, axis: Axis, later: Array, since: Array) ->
     trials = table.take(trials, np.isin(np.arange(len(trials)), later))
     if isinstance(result, Result):
         alone: dict[str, Any] = dict.fromkeys(("subject", "condition", "drift", "sequence"))
-        terms = model.terms()
+        terms = tuple(each for each in model.terms() if not each.objection(task, noise))
         spec = replace(model, task=task, noise=replace(noise, by=None), nuisance=terms, **alone)
         return fitting.fit(Result, spec, trials, result.sampling.options)
     assert isinstance(model.observer, Bayesian)

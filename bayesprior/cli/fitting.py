@@ -59,8 +59,8 @@ def fit(
     Exits with 2 for bad input, and with 3 if the files are written but the fit has not converged.
     """
     names = ("report.html", "fit.nc", *_PRIOR_FILES, "trials.csv")
-    files = Outputs(out, names, [*trials, *model.files], overwrite)
-    chosen, table = model.chosen(prior), bp.read_trials(trials, sheet)
+    chosen, files = model.chosen(prior), Outputs(out, names, [*trials, *model.files], overwrite)
+    table = bp.read_trials(trials, sheet)
     target = _reference(reference, chosen, table)
 
     from bayesprior.reporting import tables, words

@@ -73,15 +73,21 @@ def find_modes(whitening: Whitening, has_mirror_image: bool) -> tuple[Mode, Arra
     """The highest mode, and in its coordinates the place of each that matters."""
     mode = find_mode(whitening)
     if not has_mirror_image:
-        mode = _bent(whitening, mode)
         return mode, mode.point[None]
     opposite = -whitening.plain(mode.point, mode.curvature)
     opposite[: whitening.layout.hyper] = 0
     modes = mode, find_mode(whitening, mode.density, opposite)
     other, best = sorted(modes, key=lambda each: each.height)
-    is_close, best = best.height - other.height < CLOSE, _bent(whitening, best)
+    is_close = best.height - other.height < CLOSE
     rival = whitening.whitened(whitening.plain(other.point, other.curvature), best.curvature)
     return best, np.array([best.point, rival] if is_close else [best.point])
+
+
+def for_nuts(whitening: Whitening, mode: Mode, centres: Array) -> tuple[Mode, Array]:
+    """With coordinates that follow any long ridge, and the other modes' places in them."""
+    bent = _bent(whitening, mode)
+    others = [whitening.plain(each, mode.curvature) for each in centres[1:]]
+    return bent, np.array([bent.point, *(whitening.whitened(x, bent.curvature) for x in others)])
 
 
 def _bent(whitening: Whitening, mode: Mode) -> Mode:

@@ -16,7 +16,7 @@ from bayesprior.inference.convergence import MIN_ESS, Convergence
 from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.laplace import sample_laplace
 from bayesprior.inference.memory import reused_memory
-from bayesprior.inference.mode import find_modes, recentre, scattered
+from bayesprior.inference.mode import find_modes, for_nuts, recentre, scattered
 from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
@@ -89,6 +89,7 @@ def sample(
     with one_thread(), reused_memory():
         whitening = Whitening(built)
         mode, centres = find_modes(whitening, built.task.has_mirror_image)
+        mode, centres = (mode, centres) if laplace else for_nuts(whitening, mode, centres)
         run = _first_run(
             options, seed, scattered(mode, centres, options.chains, seed), rows, progress
         )

@@ -117,7 +117,8 @@ def _report(
     if not pooled.unknown.on_grid:
         return {name: (dims, value.reshape(shape))}
     # A narrow prior far out in the padding may leave the window nothing to normalise by.
-    mass = value.reshape((*shape, axis.cells)) + LEAST_MASS
+    # And a wild draw of a Laplace fit may overflow.
+    mass = pt.minimum(value.reshape((*shape, axis.cells)), 1 / LEAST_MASS) + LEAST_MASS
     density = mass / mass[..., axis.window].sum(axis=-1, keepdims=True) / data(axis.widths)
     reported: Reported = {name: ((*dims, "theta"), density[..., axis.window])}
     if axis.cells > axis.size:

@@ -46,7 +46,7 @@ def coarseness(forward: PerTrial, rows: Array, response: Array) -> str | None:
     before, after = (
         each.score("log_likelihood", rows[some], response[some], draws) for each in (forward, finer)
     )
-    change = np.sqrt(np.mean((after - before) ** 2))
+    change = np.median(np.sqrt(np.mean((after - before) ** 2, axis=1)))
     found = f"halving its cells moves a trial's log-likelihood by {change:.2g}"
     return found if change > MOST_CHANGE else None
 
@@ -69,7 +69,7 @@ class _Interpolated(ParameterDraws):
         if slot.unknown.size == 0:
             known = evaluate(slot.unknown.value(slot.unknown.typical()))[0]
             return np.broadcast_to(known, (*values.shape[:-1], len(known)))
-        place, logs = axis.position, np.log(values + 1e-300)
+        place, logs = axis.position, np.log(values.clip(1e-300, 1e300))
         if axis.is_circle:
             place, logs = np.r_[place, place[0] + 1], np.concatenate([logs, logs[..., :1]], -1)
         ends = "periodic" if axis.is_circle else "not-a-knot"

@@ -20,7 +20,7 @@ from bayesprior.model.pooling import describe_pooling
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
 from bayesprior.noise.responses import Responses
-from bayesprior.nuisance import FrequentLapses, Term, choosing
+from bayesprior.nuisance import EvidenceWeight, FrequentLapses, Term, choosing
 from bayesprior.observers import Bayesian, Observer
 from bayesprior.parts import Parsed, part
 from bayesprior.scope import Scope
@@ -85,6 +85,10 @@ class ModelSpec:
     def terms(self, less: Collection[str] = ()) -> tuple[Term, ...]:
         """The nuisance terms. Unless they were asked for by name, none is of a kind in `less`."""
         less = {*less, *self.observer.stands_for}
+        if self.subject and self.pooling == "partial":
+            # A lower weight shrinks the differences between people's priors too, so it would be
+            # found in a group of true Bayesians.
+            less.add(EvidenceWeight.kind)
         return choosing.chosen(self.nuisance, self.task, self.noise, less)
 
     def in_words(self, used: Sequence[Term] | None = None) -> dict[str, str]:

@@ -19,8 +19,15 @@ def test_names_and_dimensions(fit):
 def test_per_trial_draws_match_a_plain_calculation(fit, trials):
     draw = fit.posterior.isel(chain=2, draw=17)
     theta, sigma, lapse = (draw[name].to_numpy() for name in ("theta", "sigma", "lapse_rate"))
-    belief = stats.binom.pmf(trials[["k"]], trials[["n"]], theta) * draw["prior"].to_numpy()
-    eta = (trials.response - belief @ theta / belief.sum(axis=1)) / sigma
+    terms = {name: float(each) for name, each in draw.items() if not each.ndim}
+    likelihood = stats.binom.pmf(trials[["k"]], trials[["n"]], theta) ** terms["likelihood_power"]
+    belief = likelihood * draw["prior"].to_numpy()
+    estimate = belief @ theta / belief.sum(axis=1)
+    estimate += terms["stimulus_pull"] * (np.r_[0.5, fit.history.stimulus[:-1]] - estimate)
+    estimate = 0.5 + terms["gain"] * (estimate - 0.5) + terms["bias"]
+    estimate += terms["response_pull"] * (trials.response.shift(fill_value=0.5) - estimate)
+    eta = (trials.response - estimate) / sigma
+    np.testing.assert_allclose(fit.history.stimulus, trials.k / trials.n, atol=0.01)
     np.testing.assert_allclose(fit.trace.scores["eta"][2, 17], eta)
     expected = np.log((1 - lapse) * stats.norm.pdf(eta) / sigma + lapse / 1.1)
     np.testing.assert_allclose(fit.trace.log_likelihood["response"][2, 17], expected)

@@ -20,7 +20,13 @@ TINY_GP = bp.observers.Bayesian(bp.priors.GP(size=4))
         bp.Model("magnitude", TINY_GP),
         bp.Model(bp.tasks.Magnitude(scaling="weber"), TINY_GP, subject="subject"),
         bp.Model("magnitude", TINY_GP, subject="subject", pooling="none"),
-        bp.Model(bp.tasks.Circular(period=2000), TINY_GP, subject="subject", condition="level"),
+        bp.Model(
+            bp.tasks.Circular(period=2000),
+            TINY_GP,
+            subject="subject",
+            condition="level",
+            nuisance=["bias"],
+        ),
         bp.Model("magnitude", bp.observers.Bayesian("parametric"), subject="subject"),
     ],
 )
@@ -58,7 +64,10 @@ def test_the_dirichlets_transform_has_its_jacobian_and_inverse(trials):
 
 def test_the_climb_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noise(real_data):
     model = bp.Model(
-        bp.tasks.Magnitude("stimulus_s", "weber"), response="response_s", subject="subject"
+        bp.tasks.Magnitude("stimulus_s", "weber"),
+        response="response_s",
+        subject="subject",
+        nuisance="none",
     )
     trials = bp.read_trials(real_data("wu2025_duration.csv"))
     with warnings.catch_warnings(action="ignore"):

@@ -69,8 +69,10 @@ def test_sigma_matches_quadrature(options):
     assert float(fit.posterior["sigma"].std()) == pytest.approx(sd, rel=0.08 * slack)
 
 
-def test_laplace_is_near_nuts_and_says_how_near(coin, trials, fit, recwarn):
-    quick = coin.fit(trials, method="laplace", seed=1)
+def test_laplace_is_near_nuts_and_says_how_near(trials, recwarn):
+    """Nuisance terms make the posterior far from normal, and their Pareto k then says so."""
+    model = plain_model("binomial")
+    quick, fit = model.fit(trials, method="laplace", seed=1), model.fit(trials, seed=1)
     assert apart(quick, fit) < 0.02
     assert "Pareto k" in str(quick.check())
     assert quick.loo().elpd == pytest.approx(fit.loo().elpd, abs=3)

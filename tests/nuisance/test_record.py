@@ -79,6 +79,9 @@ def kinds(model):
 
 def test_each_task_gets_the_terms_that_have_a_meaning_for_it():
     assert kinds(bp.Model.read("speed")) == {"bias", "frequent_lapses"}
+    assert kinds(bp.Model("binomial")) - kinds(bp.Model("binomial", subject="s")) == {
+        "evidence_weight"
+    }
     assert kinds(bp.Model.read("spikes")) == set()
     assert {"gain", "noise_growth", "evidence_weight"}.isdisjoint(kinds(bp.Model("circular")))
     assert "noise_growth" in kinds(TIMING) - kinds(bp.Model.read("interval"))

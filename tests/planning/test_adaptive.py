@@ -47,7 +47,9 @@ def test_a_session_learns_the_prior_and_resumes_exactly(coin, tmp_path):
 def test_designs_avoid_stimuli_that_tell_nothing(coin):
     candidates = pd.DataFrame({"n": [2000, 2000, 2, 2], "k": [600, 1400, 0, 2]})
     assert bp.AdaptiveDesign(coin, candidates).next()["n"] == 2
-    assert (bp.best_design(coin, candidates, 10).n == 2).all()
+    assert (bp.best_design(plain_model("binomial"), candidates, 10).n == 2).all()
+    # A response to overwhelming evidence shows a bias, which would otherwise pass for the prior.
+    assert set(bp.best_design(coin, candidates, 10).n) == {2, 2000}
 
 
 def test_learning_the_loss():

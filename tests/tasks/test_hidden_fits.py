@@ -145,7 +145,9 @@ def test_a_forced_choice_is_not_left_in_its_mirror_image(real_data):
         "subject == 2 & test_speed > 0"
     )
     with pytest.warns(bp.FitWarning, match="rough"):
-        fit = speed_model(None).fit(trials, method="laplace", seed=1, draws=25)
+        fit = replace(speed_model(None), nuisance="none").fit(
+            trials, method="laplace", seed=1, draws=25
+        )
     slow, fast = fit.posterior["prior"].median(["chain", "draw"]).interp(theta=[0.5, 8])
     assert slow > 10 * fast
     assert "most noise at 0.05 and least at 0.8" in str(fit.check())

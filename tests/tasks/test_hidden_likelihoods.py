@@ -8,6 +8,7 @@ from scipy import stats
 import bayesprior as bp
 from bayesprior.graphs import data, numpy_function
 from bayesprior.inference.compression import compress
+from bayesprior.model.build import Observations
 from bayesprior.priors.fixed import as_fixed
 from tests import reference
 from tests.reference import DURATIONS, SKEWED_DURATIONS, perceive
@@ -26,7 +27,7 @@ def log_likelihood(model, design, trials, response, **truth):
     values = [
         as_fixed(truth[name]).mass(design.axis)
         if slot.unknown.on_grid
-        else np.array(truth.get(name, 0.0), float)
+        else np.array(truth.get(name, slot.unknown.neutral), float)
         for name, slot in scope.slots.items()
     ]
     inputs = [slot.values for slot in scope.slots.values()]
@@ -169,7 +170,7 @@ def test_compressed_trials_keep_the_likelihood_ratios(motor):
     trials.loc[::97, "response"] = np.linspace(0, 2000, 104)
     model = bp.Model("magnitude")
     design, response = model.design(trials), trials["response"].to_numpy()
-    few = compress(model, design, trials, response)
+    few = compress(model, design, trials, Observations.of(response))
     assert len(few.values) < 1200
     assert few.weights.sum() == 10_000
     errors = []

@@ -6,6 +6,7 @@ from scipy import stats
 
 import bayesprior as bp
 from bayesprior.inference.compression import compress
+from bayesprior.model.build import Observations
 from tests import reference
 from tests.reference import CELLS, bimodal, total_variation
 
@@ -97,5 +98,7 @@ def test_bad_input():
 def test_neurons_that_are_silent_under_a_flat_prior_are_not_compressed_into_one():
     model = bp.Model(bp.tasks.Spikes(bp.tasks.Tuning.bumps(30, 0, 1, 0.07, 80, baseline=-20)))
     trials = model.simulate(model.example_design(600), prior=stats.beta(10, 10), seed=1)
-    few = compress(model, model.design(trials), trials, trials["response"].to_numpy())
+    few = compress(
+        model, model.design(trials), trials, Observations.of(trials["response"].to_numpy())
+    )
     assert len(few.rows) == 30
