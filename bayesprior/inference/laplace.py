@@ -8,6 +8,8 @@ from bayesprior.inference.mode import Mode
 from bayesprior.inference.nuts import Run
 from bayesprior.inference.whitening import Whitening
 
+STEP = 0.2  # in SDs. A mode often lies on a kink, which a small step takes for a vast curvature
+
 
 def sample_laplace(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, xr.Dataset]:
     """Independent points, with their log densities under the posterior and the approximation.
@@ -15,10 +17,10 @@ def sample_laplace(whitening: Whitening, mode: Mode, run: Run) -> tuple[Array, x
     Whitening has made the coefficients' precision the identity, so only the hyperparameters' rows
     of the Hessian are left to measure.
     """
-    hyper, size, step = whitening.layout.hyper, len(mode.point), 1e-4
-    base = mode.density(mode.point)[1]
+    hyper, size = whitening.layout.hyper, len(mode.point)
     rows = [
-        (base - mode.density(mode.point + step * unit)[1]) / step for unit in np.eye(hyper, size)
+        (mode.density(mode.point - step)[1] - mode.density(mode.point + step)[1]) / (2 * STEP)
+        for step in STEP * np.eye(hyper, size)
     ]
     among, across = np.split(np.reshape(rows, (hyper, size)), [hyper], axis=1)
     precision, directions = np.linalg.eigh((among + among.T) / 2 - across @ across.T)

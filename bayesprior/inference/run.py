@@ -21,12 +21,13 @@ from bayesprior.inference.nuts import MANY_VARIABLES, Run, sample_nutpie, sample
 from bayesprior.inference.whitening import Whitening
 from bayesprior.model.build import Built
 from bayesprior.parts import part
+from bayesprior.tasks.hidden import HiddenTask
 
 log = logging.getLogger("bayesprior")
 
 RETRIES, RETRIES_WHEN_NEAR, NEAR_R_HAT = 3, 5, 1.03
 LEAST_DRAWS = 25
-# Warm-up and draws. With nuisance terms a group's mode is far from typical, so it is only a start.
+# Warm-up and draws. With nuisance terms or hidden noise, a group's mode is far from typical.
 PILOT = (100, 50)
 MOST_WORK = 6e9  # gradients × rows, to stop retrying at. A limit in seconds would not repeat
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
@@ -93,7 +94,8 @@ def sample(
         run = _first_run(
             options, seed, scattered(mode, centres, options.chains, seed), rows, progress
         )
-        if built.first_subject and built.scope.on_offer and not laplace:
+        has_ridges = built.scope.on_offer or isinstance(built.task, HiddenTask)
+        if built.first_subject and has_ridges and not laplace:
             pilot = replace(run, tune=min(run.tune, PILOT[0]), draws=min(run.draws, PILOT[1]))
             mode, starts = recentre(whitening, mode, nuts(whitening, mode, pilot)[0])
             run = replace(run, starts=starts, seed=seed + 1)

@@ -48,7 +48,7 @@ class GP(Prior):
 
     def describe(self) -> str:
         trend = (
-            ", about the task's usual family with natural parameters ~ Normal(0, trend scale) and "
+            ", about any usual family of the task, with natural parameters ~ Normal(0, trend scale) and "
             "trend scale ~ LogNormal(log {:g}, {})".format(*TREND_SCALE)
         )
         return (
@@ -59,7 +59,7 @@ class GP(Prior):
         )
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
-        trend = sufficient_statistics(usual_family, axis) if self.trend else []
+        trend = sufficient_statistics(usual_family, axis) if self.trend and usual_family else []
         return self.curve("prior", axis, np.ones(axis.cells), trend)
 
     def curve(self, name: str, axis: Axis, base: Array, trend: Sequence[Array] = ()) -> GridPrior:

@@ -76,7 +76,7 @@ class Parametric(Prior):
         return f"{family}, with broad normal hyperpriors on its location and log width"
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
-        name = self.family or usual_family
+        name = self.family or usual_family or "normal"
         log_density, low, high = _FAMILIES[name]
         if axis.is_circle != (name == "von_mises"):
             raise InputError("A circular task takes the von_mises family, and no other task does.")

@@ -22,6 +22,7 @@ class Custom(RecordedTask):
     """
 
     kind = "custom"
+    usual_family = ""  # none is known to suit a likelihood of the user's own
     may_read_history = True
     log_likelihood: Callable[[pd.DataFrame, Array], Array]
 

@@ -63,11 +63,11 @@ def test_the_dirichlets_transform_has_its_jacobian_and_inverse(trials):
 
 
 def test_the_climb_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noise(real_data):
+    """With a trend the mode lies further up the ridge, at 0.35, and a pilot run corrects that."""
+    observer = bp.observers.Bayesian(bp.priors.GP(amplitude=2, amplitude_log_sd=0.5, trend=False))
+    columns = {"response": "response_s", "subject": "subject"}
     model = bp.Model(
-        bp.tasks.Magnitude("stimulus_s", "weber"),
-        response="response_s",
-        subject="subject",
-        nuisance="none",
+        bp.tasks.Magnitude("stimulus_s", "weber"), observer, nuisance="none", **columns
     )
     trials = bp.read_trials(real_data("wu2025_duration.csv"))
     with warnings.catch_warnings(action="ignore"):
