@@ -84,10 +84,8 @@ def xiang(trials):
 def noel(trials):
     """The controls' first block, as one person, on the default grid and on a fine one."""
     trials = trials.query("group == 'TD' and block == 'no_feedback' and stimulus > 0")
-    trials, model = (
-        trials.assign(stimulus=3 * (trials.stimulus / 3).round()),
-        bp.Model.read("orientation"),
-    )
+    trials = trials.assign(stimulus=3 * (trials.stimulus / 3).round())
+    model = bp.Model.read("orientation")
     fine = replace(model, task=replace(model.task, grid=288))
     fits = [
         each.fit(trials, seed=1, chains=2, draws=200, tune=200, retries=0) for each in (model, fine)

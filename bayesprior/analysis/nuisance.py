@@ -53,7 +53,7 @@ def in_words(fit: Result) -> Iterator[str]:
         yield f"Every response is a multiple of {steps.unit:.4g}, and is taken as rounded to one."
     if unclear:
         whose = " in the typical subject" * fit.design.has_population
-        yield f"There is no clear sign{whose} of {listed(unclear, 'or')}."
+        yield f"The responses do not establish {listed(unclear, 'or')}{whose}."
 
 
 def confounds(fit: Result) -> Iterator[str]:

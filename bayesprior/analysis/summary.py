@@ -89,7 +89,8 @@ def average(draws: xr.DataArray, axis: Axis | None = None) -> xr.DataArray:
 def figure(draws: xr.DataArray, axis: Axis | None = None) -> str:
     """That average's mean and interval, for a sentence."""
     bands = interval(average(draws, axis))
-    return "{:.3g} ({:.3g} to {:.3g})".format(*(float(each) for each in bands.values()))
+    values = map(float, bands.values())
+    return "{} ({} to {})".format(*(f"{x:,.0f}" if abs(x) >= 999.5 else f"{x:.3g}" for x in values))
 
 
 def typical(posterior: xr.Dataset, name: str) -> xr.DataArray:

@@ -48,8 +48,8 @@ class GP(Prior):
 
     def describe(self) -> str:
         trend = (
-            ", about any usual family of the task, with natural parameters ~ Normal(0, trend scale) and "
-            "trend scale ~ LogNormal(log {:g}, {})".format(*TREND_SCALE)
+            ", about any usual family of the task, with natural parameters ~ Normal(0, trend "
+            "scale) and trend scale ~ LogNormal(log {:g}, {})".format(*TREND_SCALE)
         )
         return (
             f"a logistic Gaussian process (Matérn 5/2, {self.size} basis functions) with "

@@ -98,36 +98,33 @@ def _unquoted(text: str, separator: str) -> Any:
 
 
 def _quoted(text: str, separator: str, path: Path) -> Any:
-    mended: list[str] = []
     try:
         rows = list(_reader(text, separator, strict=True))
     except csv.Error:
-        reader = _reader(
-            _with_inner_quotes_doubled(text, separator, mended), separator, strict=True
-        )
+        reader = _reader(_with_inner_quotes_doubled(text, separator), separator, strict=True)
         rows = []
         try:
             rows.extend(reader)
         except csv.Error:
             raise _unclear_quotes(path, len(rows)) from None
-    usual, doubtful = Counter(map(len, rows)).most_common(1)[0][0], set(mended)
-    if doubtful or len(rows) < text.rstrip("\n").count("\n") + 1:
-        for number, row in enumerate(rows):
-            is_misfit = len(row) != usual and not doubtful.isdisjoint(row)
-            if is_misfit or _swallows_rows(row, separator):
-                raise _unclear_quotes(path, number)
+    widths = np.array(list(map(len, rows)))
+    header = np.argmax(widths == (usual := _usual(widths) or 1))
+    for number in np.flatnonzero(widths != usual):
+        if number > header and '"' in "".join(rows[number]):
+            raise _unclear_quotes(path, number)
+    if len(rows) < text.rstrip("\n").count("\n") + 1:
+        for number in (i for i, row in enumerate(rows) if _swallows_rows(row, separator)):
+            raise _unclear_quotes(path, number)
     return pa.array(rows, pa.list_(pa.string()))
 
 
-def _with_inner_quotes_doubled(text: str, separator: str, mended: list[str]) -> str:
+def _with_inner_quotes_doubled(text: str, separator: str) -> str:
     """PsychoPy quotes a cell that has a comma or a line break, but does not double its quotes."""
     edge = re.escape(separator) + "\n"
     proper, paired, any_other = '(?:[^"]++|"")*+', '[^"]*+(?:"[^"\n]++"[^"]*+)+?', ".*?"
     cell = rf'(?<![^{edge}])"(?:({proper})|({paired}|{any_other}))" *(?![^{edge}])'
 
     def doubled(found: re.Match[str]) -> str:
-        if found[2] is not None:
-            mended.append(found[2])
         return '"' + (found[1] if found[2] is None else found[2].replace('"', '""')) + '"'
 
     return re.sub(cell, doubled, text, flags=re.DOTALL)
