@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 import rdata
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.io import savemat
 
@@ -70,6 +70,8 @@ AWKWARD = st.text("aé ,;|\t\"'\n#=", max_size=8).map(str.strip).map(lambda x: x
         st.tuples(st.integers(0, 99), AWKWARD, st.integers(1, 99)), min_size=3, max_size=6
     )
 )
+@example(rows=[(0, "a", 1), (0, "a", 1), (0, '"\n;', 1)])
+@example(rows=[(0, "a", 1), (0, '"', 1), (0, ";\n;", 1)])
 @settings(max_examples=150)
 def test_awkward_cells_come_back_or_are_refused(tmp_path_factory, writer, rows):
     rows = [(n, text, response / 100) for n, text, response in rows]

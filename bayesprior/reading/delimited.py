@@ -6,7 +6,6 @@ The quote is always ", and the separator is whichever gives most rows one number
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -99,21 +98,23 @@ def _unquoted(text: str, separator: str) -> Any:
 
 def _quoted(text: str, separator: str, path: Path) -> Any:
     try:
-        rows = list(_reader(text, separator, strict=True))
+        rows, mended = list(_reader(text, separator, strict=True)), False
     except csv.Error:
         reader = _reader(_with_inner_quotes_doubled(text, separator), separator, strict=True)
-        rows = []
+        rows, mended = [], True
         try:
             rows.extend(reader)
         except csv.Error:
             raise _unclear_quotes(path, len(rows)) from None
     widths = np.array(list(map(len, rows)))
     header = np.argmax(widths == (usual := _usual(widths) or 1))
-    for number in np.flatnonzero(widths != usual):
-        if number > header and '"' in "".join(rows[number]):
+    for number in map(int, np.flatnonzero(widths != usual)):
+        # A row that was cut short at a quote leaves the closing one at the start of the next.
+        cut = 0 < widths[number] < usual and number + 1 < len(rows)
+        if number > header and '"' in "".join(rows[number] + (rows[number + 1][:1] if cut else [])):
             raise _unclear_quotes(path, number)
     if len(rows) < text.rstrip("\n").count("\n") + 1:
-        for number in (i for i, row in enumerate(rows) if _swallows_rows(row, separator)):
+        for number in (i for i, row in enumerate(rows) if _swallows_rows(row, separator, mended)):
             raise _unclear_quotes(path, number)
     return pa.array(rows, pa.list_(pa.string()))
 
@@ -130,11 +131,12 @@ def _with_inner_quotes_doubled(text: str, separator: str) -> str:
     return re.sub(cell, doubled, text, flags=re.DOTALL)
 
 
-def _swallows_rows(row: list[str], separator: str) -> bool:
+def _swallows_rows(row: list[str], separator: str, mended: bool) -> bool:
     """Whether a cell of several lines could as well be two stray quotes and the rows between."""
     for place, cell in enumerate(row):
         if "\n" in cell:
-            first, *_, last = (line.count(separator) for line in cell.split("\n"))
+            first, *later = (line.count(separator) for line in cell.split("\n"))
+            last = max(later) if mended else later[-1]  # a mended cell may end on any line
             if first >= len(row) - 1 - place and last >= place and len(row) > 1:
                 return True
     return False

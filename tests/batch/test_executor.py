@@ -100,7 +100,12 @@ def cores_given(cores):
 
 
 def test_jobs_wait_for_workers_that_come_later(tmp_path):
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    settings = {
+        "host": "127.0.0.1",
+        "protocol": "tcp",
+        "dashboard_address": None,
+        "processes": False,
+    }
     with LocalCluster(n_workers=0, **settings) as cluster, Client(cluster) as client:
         queued = []
 

@@ -22,10 +22,11 @@ TINY_GP = bp.observers.Bayesian(bp.priors.GP(size=4))
         bp.Model("magnitude", TINY_GP, subject="subject", pooling="none"),
         bp.Model(
             bp.tasks.Circular(period=2000),
-            TINY_GP,
+            # PyTensor's Python mode adds at most 32 terms, which leaves no room for more variables.
+            bp.observers.Bayesian(bp.priors.GP(size=4, trend=False)),
             subject="subject",
             condition="level",
-            nuisance=["bias"],
+            nuisance="none",
         ),
         bp.Model("magnitude", bp.observers.Bayesian("parametric"), subject="subject"),
     ],
@@ -45,7 +46,8 @@ def test_the_density_is_the_models_times_the_jacobian(model):
     density, *values = numpy_function(inputs, outputs)(at, *flat)
     named = {variable.name: each for variable, each in zip(whitening.values, values, strict=True)}
     with np.errstate(all="ignore"):
-        plain = built.model.compile_logp(mode=NUMPY_MODE)(named)
+        terms = built.model.compile_logp(mode=NUMPY_MODE, sum=False)(named)
+    plain = sum(map(np.sum, terms))
     assert density == pytest.approx(
         plain + np.linalg.slogdet(np.divide(jacobian, 2e-6))[1], abs=1e-5
     )

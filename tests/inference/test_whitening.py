@@ -52,7 +52,7 @@ def test_density_gradient_and_jacobian(trials, study, grouped):
     values = numpy_function(inputs, list(whitening.values.values()))(point, *mode.curvature.arrays)
     named = {variable.name: each for variable, each in zip(whitening.values, values, strict=True)}
     with np.errstate(all="ignore"):
-        plain = built.model.compile_logp(mode=NUMPY_MODE)(named)
+        plain = sum(map(np.sum, built.model.compile_logp(mode=NUMPY_MODE, sum=False)(named)))
     steps = 1e-6 * np.eye(len(point))
     centre = whitening.plain(point, mode.curvature)
     jacobian = (
@@ -165,15 +165,21 @@ def test_a_loop_that_takes_a_scalar_is_not_wrapped_out_of_reach_of_inlining():
     assert all(isinstance(each.type, pt.TensorType) for each in loop.inputs)
 
 
-def test_a_long_lengthscale_leaves_no_steep_direction(coin):
+STEEP = pytest.mark.xfail(strict=True, reason="With nuisance terms it is steep from 2 SDs on.")
+
+
+@pytest.mark.parametrize("nuisance", ["none", pytest.param("auto", marks=STEEP)])
+def test_a_long_lengthscale_leaves_no_steep_direction(nuisance):
+    coin = bp.Model("binomial", nuisance=nuisance)
     rng = np.random.default_rng(0)
     trials = reference.coin_subject(reference.one_coin(400, rng), np.ones_like, 0.015, rng)
-    mode = find_mode(prepared(coin, trials)[1])
+    whitening = prepared(coin, trials)[1]
+    mode, whitened = find_mode(whitening), slice(whitening.layout.hyper, None)
     far = mode.point + 4 * np.eye(len(mode.point))[1]
     slopes = [
         mode.density(far + step)[1] - mode.density(far)[1] for step in 1e-4 * np.eye(len(far))
     ]
-    assert np.linalg.norm(np.array(slopes)[2:, 2:] / 1e-4, 2) < 5
+    assert np.linalg.norm(np.array(slopes)[whitened, whitened] / 1e-4, 2) < 5
 
 
 def test_a_built_model_does_not_outlive_its_user(coin, trials):

@@ -29,8 +29,12 @@ def test_a_coarse_grid_is_refined_unasked_or_else_is_a_problem():
     model = replace(bp.Model.read("orientation"), nuisance="none")
     fit = model.fit(trials, **SHORT)
     assert fit.axis.size > 72
-    assert people.recovery(fit, peaked)[0] < 0.1
-    held = replace(model, task=replace(model.task, grid=72)).fit(trials, **SHORT)
+    held, fine = (
+        replace(model, task=replace(model.task, grid=grid)).fit(trials, **SHORT)
+        for grid in (72, 288)
+    )
+    unasked, coarse, best = (people.recovery(each, peaked)[0] for each in (fit, held, fine))
+    assert abs(unasked - best) < 0.01 < coarse - best
     assert held.axis.size == 72 and "72 cells is too coarse" in str(held.check())
 
 

@@ -79,7 +79,8 @@ def test_column_names_match_regardless_of_case_and_spaces(coin, trials):
     assert coin.design(trials.rename(columns={"n": " N ", "k": "K"})) == coin.design(trials)
 
 
-def test_the_gp_has_the_matern_covariance(coin, trials):
+def test_the_gp_has_the_matern_covariance(trials):
+    coin = bp.Model("binomial", bp.observers.Bayesian(bp.priors.GP(trend=False)), nuisance="none")
     basis = coin.observer.prior.on(coin.design(trials).axis, "beta")
     spectrum = 16 / 3 * 5**2.5 / 0.2**5 * (5 / 0.2**2 + basis.frequency**2) ** -3
     difference = basis.basis[:, 40] - basis.basis[:, 55]

@@ -30,8 +30,12 @@ def assert_holds(fit, truths):
     ],
 )
 def test_a_habit_is_named_and_leaves_the_prior_alone(coin, habits, truths, words):
-    fit = coin.fit(people.coin(shape(2), habits, np.random.default_rng(1)), **SHORT)
-    error, coverage = people.recovery(fit, shape(2))
+    # A band holds or fails over whole stretches, so only an average over subjects tells.
+    found = []
+    for prior in map(shape, range(3)):
+        fit = coin.fit(people.coin(prior, habits, np.random.default_rng(1)), **SHORT)
+        found.append(people.recovery(fit, prior))
+    error, coverage = np.mean(found, axis=0)
     assert error < 0.1 and coverage > 0.8
     assert_holds(fit, truths)
     assert words in " ".join(fit.findings())
