@@ -79,7 +79,8 @@ def _misfit(fit: Result) -> Iterator[str]:
     response, estimate = fit.responses[kept], scored["estimate"].to_numpy()[kept]
     if len(response) > 1 and np.ptp(response) == 0:
         yield f"The responses are all {response[0]:g}. They show no use of the evidence."
-    elif len(response) >= 20 and _are_cramped(fit, response):
+    # Responses in the wrong units may nearly all pass for lapses, so look at the whole too.
+    elif any(len(each) >= 20 and _are_cramped(fit, each) for each in (response, fit.responses)):
         yield (
             f"The responses cover a small part of the window, {axis.low:.4g} to {axis.high:.4g}. "
             "Check their units and any rescaling. If the stimuli are as close together, narrow it: "
