@@ -42,7 +42,8 @@ def reference_mass(design: Design, trials: pd.DataFrame, reference: Any) -> xr.D
     if np.ndim(reference):
         exact, smooth = _of_values(np.asarray(reference, dtype=float).ravel(), axis)
     else:
-        exact, smooth = as_fixed(reference).mass(axis), as_fixed(reference).smooth_mass(axis)
+        fixed = as_fixed(reference)
+        exact, smooth = fixed.mass(axis), fixed.smooth_mass(axis)
     theta = design.axis.theta[design.axis.window]
     return xr.Dataset({"exact": ("theta", exact), "smooth": ("theta", smooth)}, {"theta": theta})
 

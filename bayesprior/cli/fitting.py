@@ -61,7 +61,7 @@ def fit(
     names = ("report.html", "fit.nc", *_PRIOR_FILES, "trials.csv")
     chosen, files = model.chosen(prior), Outputs(out, names, [*trials, *model.files], overwrite)
     table = bp.read_trials(trials, sheet)
-    target = _reference(reference, chosen, table)
+    target = reference and _checked(_reference(reference), chosen, table)
 
     from bayesprior.reporting import tables, words
 
@@ -178,8 +178,7 @@ def report(
 ) -> None:
     """Write the report of a saved fit."""
     files, result = Outputs(out.parent, [out.name], [saved], overwrite), bp.load(saved)
-    target = parse_distribution(reference) if reference and ":" in reference else reference
-    bp.report(result, out, reference=target, overwrite=overwrite)
+    bp.report(result, out, reference=_reference(reference), overwrite=overwrite)
     files.finish(None, {}, as_json)
 
 
@@ -199,8 +198,9 @@ def _rescue(result: "bp.Fit") -> None:
         say(f"The fit could not be written with the results, and is in {path}.")
 
 
-def _reference(text: str | None, model: "bp.Model", trials: Any) -> Any:
-    return text and _checked(parse_distribution(text) if ":" in text else text, model, trials)
+def _reference(text: str | None) -> Any:
+    """A distribution, or else the name of a column."""
+    return parse_distribution(text) if text and ":" in text else text
 
 
 def _checked(reference: Any, model: "bp.Model", trials: Any) -> Any:

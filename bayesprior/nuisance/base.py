@@ -17,6 +17,8 @@ from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
 SPREAD_LOG_SD = 0.2
+CHANCE = (0.1, 1.5)  # the median, and the SD of the logit
+CHANCE_IN_WORDS = "LogitNormal(logit {}, {})".format(*CHANCE)
 MOST_BELOW_ZERO = 0.17  # of the window: as far as its margin reaches past a stimulus of 0
 
 
@@ -61,6 +63,11 @@ def mimicking(parameter: Parameter, neutral: float) -> Parameter:
     spreads trade places along a funnel that chains do not cross.
     """
     return replace(parameter, neutral=neutral, spread_log_sd=SPREAD_LOG_SD)
+
+
+def chance_of(name: str) -> Parameter:
+    """The share of responses that show a habit."""
+    return replace(Parameter.fraction(name, *CHANCE), neutral=0.0)
 
 
 def is_magnitude(task: Task, axis: Axis) -> bool:

@@ -13,13 +13,12 @@ from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
 from bayesprior.noise.steps import MOST_STEPS
-from bayesprior.nuisance.base import Term, needs_a_value
+from bayesprior.nuisance.base import CHANCE_IN_WORDS, Term, chance_of, needs_a_value
 from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
-CHANCE = (0.1, 1.5)  # the median, and the SD of the logit
 PREFIX = "heaping_on_"
 
 
@@ -46,15 +45,14 @@ class Heaping(Term):
     def describe(self) -> str:
         steps = "each round step that responses heap on"
         steps = f"each of {', '.join(f'{s:g}' for s in self.steps)}" if self.steps else steps
-        return f"the chance of rounding to {steps} ~ LogitNormal(logit {CHANCE[0]}, {CHANCE[1]})"
+        return f"the chance of rounding to {steps} ~ {CHANCE_IN_WORDS}"
 
     def objection(self, task: Task, noise: Noise) -> str | None:
         return needs_a_value(task)
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
         return [
-            replace(Parameter.fraction(f"{PREFIX}{step:g}", *CHANCE), neutral=0.0)
-            for step in (design.steps.heaps if design.steps else ())
+            chance_of(f"{PREFIX}{step:g}") for step in (design.steps.heaps if design.steps else ())
         ]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:

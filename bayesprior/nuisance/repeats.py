@@ -6,8 +6,7 @@ from bayesprior.design import Design
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
-from bayesprior.nuisance.base import Term, needs_a_value
-from bayesprior.nuisance.heaping import CHANCE
+from bayesprior.nuisance.base import CHANCE_IN_WORDS, Term, chance_of, needs_a_value
 from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.scope import Scope
@@ -30,14 +29,13 @@ class Repeats(Term):
     finding = "The chance of giving the previous response again is {}."
 
     def describe(self) -> str:
-        return f"the chance of any repeats ~ LogitNormal(logit {CHANCE[0]}, {CHANCE[1]})"
+        return f"the chance of any repeats ~ {CHANCE_IN_WORDS}"
 
     def objection(self, task: Task, noise: Noise) -> str | None:
         return needs_a_value(task)
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        rate = replace(Parameter.fraction(REPEAT_RATE, *CHANCE), neutral=0.0)
-        return [rate] if design.steps and design.steps.repeats else []
+        return [chance_of(REPEAT_RATE)] if design.steps and design.steps.repeats else []
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         return replace(answering, repeat=values[0]) if values and scope.history else answering

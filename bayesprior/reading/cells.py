@@ -64,7 +64,8 @@ def under_header(cells: pa.Table, path: Any, is_padded: bool = False) -> pa.Tabl
 def _distinct_words(row: list[str]) -> list[str]:
     """Its numbers, and each other cell once, as a title may be repeated across merged cells."""
     filled = list(filter(None, row))
-    return [x for i, x in enumerate(filled) if _NUMBER.fullmatch(x) or x not in filled[:i]]
+    words = dict.fromkeys(x for x in filled if not _NUMBER.fullmatch(x))
+    return [*filter(_NUMBER.fullmatch, filled), *words]
 
 
 def _is_a_trial(rows: list[list[str]]) -> bool:
