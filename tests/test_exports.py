@@ -11,8 +11,6 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 import rdata
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 from scipy.io import savemat
 
 import bayesprior as bp
@@ -61,29 +59,42 @@ WRITERS = {
     "R, write.table": as_r(" "),
     "R, with tabs": as_r("\t"),
 }
-AWKWARD = st.text("aé ,;|\t\"'\n#=", max_size=8).map(str.strip).map(lambda x: x or "a")
+AWKWARD = list("aé ,;|\t\"'\n#=")
+ONCE_MISREAD = [
+    ["a", "a", '"\n;'],
+    ["a", '"', ";\n;"],
+    ["a", '"', '"\n;'],
+    ['é"\n"', "a", "a"],
+    ['#a\t\t\n"', 'a;"', "a"],
+    ['" \n,#', "a", "a"],
+    ['#;"\n,é', "a", "a"],
+    [',"', "é |", "|\néa"],
+]
+
+
+def awkward_notes(rng, tables):
+    def note():
+        return "".join(rng.choice(AWKWARD, rng.integers(9))).strip() or "a"
+
+    return [[note() for _ in range(rng.integers(3, 7))] for _ in range(tables)]
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-@given(
-    rows=st.lists(
-        st.tuples(st.integers(0, 99), AWKWARD, st.integers(1, 99)), min_size=3, max_size=6
-    )
-)
-@example(rows=[(0, "a", 1), (0, "a", 1), (0, '"\n;', 1)])
-@example(rows=[(0, "a", 1), (0, '"', 1), (0, ";\n;", 1)])
-@settings(max_examples=150)
-def test_awkward_cells_come_back_or_are_refused(tmp_path_factory, writer, rows):
-    rows = [(n, text, response / 100) for n, text, response in rows]
-    content = WRITERS[writer]([("n", "note", "response"), *rows])
-    try:
-        found = read(tmp_path_factory.mktemp("t"), content)
-    except bp.InputError:
-        assert any(set(text) & set('"\n') for _, text, _ in rows)
-        return
-    assert list(zip(found["n"], found["response"], strict=True)) == [(n, r) for n, _, r in rows]
-    if writer != "PsychoPy":  # which loses the difference between "a" and a
-        assert found["note"].tolist() == [text for _, text, _ in rows]
+def test_awkward_cells_come_back_or_are_refused(tmp_path, writer):
+    rng, refused = np.random.default_rng(16), []
+    for notes in ONCE_MISREAD + awkward_notes(rng, 800 if writer == "PsychoPy" else 150):
+        rows = [(int(rng.integers(100)), note, int(rng.integers(1, 100)) / 100) for note in notes]
+        try:
+            found = read(tmp_path, WRITERS[writer]([("n", "note", "response"), *rows]))
+        except bp.InputError:
+            assert set("".join(notes)) & set('"\n')
+            refused.append(True)
+            continue
+        refused.append(False)
+        assert found[["n", "response"]].to_numpy().tolist() == [[n, r] for n, _, r in rows], notes
+        if writer != "PsychoPy":  # which loses the difference between "a" and a
+            assert found["note"].tolist() == notes
+    assert np.mean(refused) < (0.2 if writer == "PsychoPy" else 0.05)
 
 
 @pytest.mark.parametrize(
@@ -126,6 +137,18 @@ def test_the_files_that_once_failed(name, shape, column, values):
         ("\ufeffa,b\n\ufeffΔ,1\n\ufeffΔ,2\n", {"a": ["Δ", "Δ"], "b": [1, 2]}),
         ("a,b\n',1\n5\" wide,2\n',3\n", {"a": ["'", '5" wide', "'"], "b": [1, 2, 3]}),
         ('a,b,\n"Hit "go", now",1,\nx,2,\n', {"a": ['Hit "go", now', "x"], "b": [1, 2]}),
+        (
+            'a,b,c\n"Hello, you, there, now\nPress",1,2\n',
+            {"a": ["Hello, you, there, now\nPress"], "b": [1], "c": [2]},
+        ),
+        (
+            'a,b,c\nx,1,2\n"y, z",3\nw,4,5\n',
+            {"a": ["x", "y, z", "w"], "b": [1, 3, 4], "c": [2, None, 5]},
+        ),
+        (
+            'a,b,c,\n"[1, 2]","Say "no"\nnow",3,\n',
+            {"a": ["[1, 2]"], "b": ['Say "no"\nnow'], "c": [3]},
+        ),
         ('r\n"{""Q0"":""7""}"\nf\n', {"r": ['{"Q0":"7"}', "f"], "r.Q0": [7, None]}),
     ],
 )
@@ -138,6 +161,7 @@ def test_each_kind_of_text(tmp_path, content, expected):
     [
         ('n,note,r\n1,",0.1\n2,ok,0.2\n3,",0.3\n', "quotes in row 2"),
         ('n,note,r\n1,ok,0.1\n2,"open,0.2\n3,ok,0.3\n', "quotes in row 3"),
+        ('n,note,r\n1,ok,0.1\n2,"cut, sho', "quotes in row 3"),
         ("a b c\n1 2 3\n4 6\n7 8 9\n", "Line 3 .* which is missing"),
         ("a\tb\n1\t2\t3\n2\t5\t6\n", "more cells than its header"),
     ],

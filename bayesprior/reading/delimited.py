@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesprior.errors import InputError
+from bayesprior.reading.loose_quotes import LooseQuotes, UnclearQuotes
 
 SEPARATORS = "\t;|, "  # the earlier wins a tie, as it is the less likely to stand in a cell
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 100_000
@@ -60,6 +61,8 @@ def _reader(text: str, separator: str, strict: bool = False) -> Any:
 
 def _separator(text: str) -> str:
     """Quotes are ignored in a second count, as a stray one would hide the rows after it."""
+    if closing := re.match(rf"(?!#).*([{SEPARATORS[:-1]}])\n", text):  # as PsychoPy's header has
+        return closing[1]
     samples = text, text[:SAMPLE_CHARACTERS].replace('"', "'")
     return max(SEPARATORS, key=lambda each: max(_agreeing_rows(x, each) for x in samples))
 
@@ -98,55 +101,38 @@ def _unquoted(text: str, separator: str) -> Any:
 
 def _quoted(text: str, separator: str, path: Path) -> Any:
     try:
-        rows, mended = list(_reader(text, separator, strict=True)), False
+        return pa.array(_rows_with_quotes(text, separator), pa.list_(pa.string()))
+    except UnclearQuotes as unclear:
+        raise InputError(
+            f"The quotes in row {unclear.args[0] + 2} of {path}, counting any header, leave it "
+            "unclear where a cell ends. Remove them, or quote the whole cell and double each "
+            '" within it.'
+        ) from None
+
+
+def _rows_with_quotes(text: str, separator: str) -> list[list[str]]:
+    """By the standard's rules, unless the text breaks them or they hide rows inside a cell."""
+    try:
+        rows, is_standard = list(_reader(text, separator, strict=True)), True
     except csv.Error:
-        reader = _reader(_with_inner_quotes_doubled(text, separator), separator, strict=True)
-        rows, mended = [], True
-        try:
-            rows.extend(reader)
-        except csv.Error:
-            raise _unclear_quotes(path, len(rows)) from None
+        rows, is_standard = list(_reader(text, separator)), False
+    line, _, rest = text.partition("\n")
+    first, closed = next(_reader(line + "\n", separator)), line.endswith(separator)
     widths = np.array(list(map(len, rows)))
-    header = np.argmax(widths == (usual := _usual(widths) or 1))
-    for number in map(int, np.flatnonzero(widths != usual)):
-        # A row that was cut short at a quote leaves the closing one at the start of the next.
-        cut = 0 < widths[number] < usual and number + 1 < len(rows)
-        if number > header and '"' in "".join(rows[number] + (rows[number + 1][:1] if cut else [])):
-            raise _unclear_quotes(path, number)
+    width = len(first) if closed else _usual(widths) or 1
+    loose = LooseQuotes(rest, separator, width, closed)
+    # PsychoPy closes every row with a separator, and leaves none short.
+    if not is_standard or (closed and any(row[width - 1 :] != [""] for row in rows if row)):
+        return [first, *loose.rows()]
     if len(rows) < text.rstrip("\n").count("\n") + 1:
-        for number in (i for i, row in enumerate(rows) if _swallows_rows(row, separator, mended)):
-            raise _unclear_quotes(path, number)
-    return pa.array(rows, pa.list_(pa.string()))
-
-
-def _with_inner_quotes_doubled(text: str, separator: str) -> str:
-    """PsychoPy quotes a cell that has a comma or a line break, but does not double its quotes."""
-    edge = re.escape(separator) + "\n"
-    proper, paired, any_other = '(?:[^"]++|"")*+', '[^"]*+(?:"[^"\n]++"[^"]*+)+?', ".*?"
-    cell = rf'(?<![^{edge}])"(?:({proper})|({paired}|{any_other}))" *(?![^{edge}])'
-
-    def doubled(found: re.Match[str]) -> str:
-        return '"' + (found[1] if found[2] is None else found[2].replace('"', '""')) + '"'
-
-    return re.sub(cell, doubled, text, flags=re.DOTALL)
-
-
-def _swallows_rows(row: list[str], separator: str, mended: bool) -> bool:
-    """Whether a cell of several lines could as well be two stray quotes and the rows between."""
-    for place, cell in enumerate(row):
-        if "\n" in cell:
-            first, *later = (line.count(separator) for line in cell.split("\n"))
-            last = max(later) if mended else later[-1]  # a mended cell may end on any line
-            if first >= len(row) - 1 - place and last >= place and len(row) > 1:
-                return True
-    return False
-
-
-def _unclear_quotes(path: Path, rows_before: int) -> InputError:
-    return InputError(
-        f"The quotes in row {rows_before + 1} of {path}, counting any header, leave it unclear "
-        'where a cell ends. Remove them, or quote the whole cell and double each " within it.'
-    )
+        joined = (separator.join(row) for row in rows[1:])
+        roomy = (
+            i for i, x in enumerate(joined) if "\n" in x and x.count(separator) >= 2 * width - 2
+        )
+        row = next(roomy, None) if width > 1 else None
+        if row is not None and loose.most_full_rows() > sum(widths[1:] == width):
+            raise UnclearQuotes(row)
+    return rows
 
 
 def _has_row_names(text: str, widths: Any, separator: str) -> bool:
