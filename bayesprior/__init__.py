@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import lazy_loader
 
-from bayesprior.compile_folder import ensure_compile_folder
+from bayesprior.inference.backends.compile_folder import ensure_compile_folder
 
 __version__ = version(__name__)
 ensure_compile_folder()

@@ -5,25 +5,25 @@ from . import observers as observers
 from . import plots as plots
 from . import priors as priors
 from . import tasks as tasks
+from .analysis.ideal import IdealObserver as IdealObserver
 from .analysis.tracking import track as track
-from .api import Fit as Fit
-from .api import Model as Model
-from .api import compare as compare
-from .api import load as load
+from .api.fit import Fit as Fit
+from .api.fit import compare as compare
+from .api.loading import load as load
+from .api.model import Model as Model
 from .batch.executor import Executor as Executor
+from .core.grid import Grid as Grid
+from .core.parameters import Parameter as Parameter
+from .data.reading import read_trials as read_trials
+from .data.selection import Selection as Selection
 from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
-from .grid import Grid as Grid
-from .ideal import IdealObserver as IdealObserver
 from .noise import Noise as Noise
-from .parameters import Parameter as Parameter
 from .parts import part as part
 from .planning.adaptive import AdaptiveDesign as AdaptiveDesign
 from .planning.adaptive import best_design as best_design
 from .planning.calibration import calibrate as calibrate
 from .planning.recovery import recover as recover
-from .reading import read_trials as read_trials
 from .reporting import report as report
-from .selection import Selection as Selection
 
 __version__: str

@@ -52,7 +52,7 @@ def _explain(error: pydantic.ValidationError, cls: Any) -> str:
     return f"{cls.__name__} cannot take {name}={first['input']!r}. {', or '.join(reasons)}."
 
 
-class Choice:
+class Registry:
     """A kind of part, such as a task or a loss. Built-in ones can be named by their `kind`."""
 
     kind: ClassVar[str] = ""
@@ -120,7 +120,7 @@ def to_record(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: to_record(item) for name, item in value.items()}
     if dataclasses.is_dataclass(value) and _built_in(type(value)):
-        kind: dict[str, Any] = {"kind": value.kind} if isinstance(value, Choice) else {}
+        kind: dict[str, Any] = {"kind": value.kind} if isinstance(value, Registry) else {}
         return kind | {f.name: to_record(getattr(value, f.name)) for f in dataclasses.fields(value)}
     return {USER_CODE: getattr(value, "__name__", type(value).__name__)}
 

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import stats
 
 import bayesprior as bp
+from bayesprior.model.designing import design_of
 from benchmarks.cases import CASES, LARGE, SMALL, TASKS
 from benchmarks.measure import peak_gb, run_parts, seconds_of, show, timed_fit
 
@@ -53,7 +54,7 @@ def _in_python(place):
 
 def python(cases=CASES):
     """Each case in a process of its own, so that its memory is its own."""
-    for module in ("bayesprior.api", "bayesprior.reporting", "h5netcdf", "dask.array"):
+    for module in ("bayesprior.api.loading", "bayesprior.reporting", "h5netcdf", "dask.array"):
         import_module(module)
     rows, gaps = [], []
     for case in cases:
@@ -125,7 +126,7 @@ def _varied(seed):
     rng = np.random.default_rng([2027, seed])
     case = TASKS[seed % len(TASKS)]
     model, design = case.model, case.trials(int(30 * 20 ** rng.random()), seed)
-    axis, truth = model.design(design).axis, dict(case.truth)
+    axis, truth = design_of(model, design).axis, dict(case.truth)
     for name in {"sigma", "sensory_sigma"} & truth.keys():
         scale = 2 ** rng.uniform(-1, 1) if name == "sigma" else 1.5 ** rng.uniform(-1, 1)
         given = truth[name]

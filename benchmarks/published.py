@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 import bayesprior as bp
+from bayesprior.model.spec import run_columns
 from benchmarks.measure import run_parts, show, with_data
 
 BRIEFLY = ["--nuisance", "none", "--chains", "2", "--draws", "200", "--retries", "0"]
@@ -49,7 +50,7 @@ def _shape_and_residuals(fit):
     is_peak = (density[1:-1] > density[:-2]) & (density[1:-1] > density[2:])
     scored = fit.outliers()
     eta = scored["eta"].where(scored["lapse_probability"] < 0.5).clip(-4, 4)
-    before = eta.groupby([fit.trials[name] for name in fit.model.runs]).shift()
+    before = eta.groupby([fit.trials[name] for name in run_columns(fit.model)]).shift()
     humps = (is_peak & (density[1:-1] > 0.1 * density.max())).sum()
     return {"humps": humps, "serial_correlation": eta.corr(before)}
 

@@ -44,7 +44,7 @@ def study():
 @pytest.fixture(scope="session")
 def study_fit(study):
     model = bp.Model(bp.tasks.Binomial(), subject="subject", condition="block")
-    return model.fit(study, seed=1, draws=500)
+    return model.fit(study, seed=1, draws=500, retries=0)
 
 
 @pytest.fixture(scope="session")
@@ -62,4 +62,4 @@ def no_compiling(monkeypatch):
     def fail(*_):
         pytest.fail("bad input reached the compiler")
 
-    monkeypatch.setattr("bayesprior.inference.whitening.compile_density", fail)
+    monkeypatch.setattr("bayesprior.inference.coordinates.whitening.compile_density", fail)

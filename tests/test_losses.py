@@ -10,6 +10,8 @@ from scipy import stats
 
 import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
+from bayesprior.model.designing import design_of
+from bayesprior.model.forward import responses_of
 from tests import reference
 from tests.plain import plain_model
 
@@ -87,7 +89,7 @@ def forgiving(estimate, theta):
 @pytest.mark.parametrize("loss", ["absolute", reference.power_loss, lopsided])
 def test_the_gradient_of_a_root_is_its_slope(loss):
     model = plain_model("binomial", bp.observers.Bayesian(loss=loss))
-    responses, scope = model.forward(model.design(FLIPS), FLIPS)
+    responses, scope = responses_of(model, design_of(model, FLIPS), FLIPS)
     prior, rng = scope.slots["prior"].values, np.random.default_rng(0)
     total = responses.mean() @ rng.normal(size=len(FLIPS))
     function = numpy_function([prior], [total, pt.grad(total, prior)])
@@ -142,7 +144,7 @@ def test_a_custom_likelihood_sees_unanswered_trials():
 
     trials = pd.DataFrame({"flip": [1, 1, 1], "n": [1, 2, 3], "response": [0.6, np.nan, 0.7]})
     model = plain_model(bp.tasks.Custom(so_far, grid=(0, 1)))
-    responses, scope = model.forward(model.design(trials), trials, np.array([0, 2]))
+    responses, scope = responses_of(model, design_of(model, trials), trials, np.array([0, 2]))
     found = responses.mean().eval({scope.slots["prior"].values: np.ones(100)}, mode=NUMPY_MODE)
     np.testing.assert_allclose(found, [2 / 3, 4 / 5], atol=1e-3)
 

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import bayesprior as bp
 from bayesprior.cli import app
-from bayesprior.files import all_or_none
+from bayesprior.data.files import all_or_none
 from tests.test_cli import run
 
 QUICK = "--set observer=constant --nuisance none --draws 200 --seed 1"
@@ -195,7 +195,7 @@ def test_a_trace_can_be_pickled(fit):
 def test_what_has_not_converged_exits_with_3(tmp_path, trials, monkeypatch, line):
     trials.to_csv(tmp_path / "t.csv", index=False)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("bayesprior.inference.convergence.MAX_PARETO_K", -10)
+    monkeypatch.setattr("bayesprior.inference.sampling.convergence.MAX_PARETO_K", -10)
     assert CliRunner().invoke(app, line.split(), catch_exceptions=False).exit_code == 3
 
 

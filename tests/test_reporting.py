@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import bayesprior as bp
-from bayesprior.grid import Axis
+from bayesprior.core.axis import Axis
 from bayesprior.plots.style import theta_axis
 from bayesprior.reporting import tables
 

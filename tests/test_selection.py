@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import bayesprior as bp
+from bayesprior.model.designing import design_of
+from bayesprior.model.responses import read_responses
 
 RAW = pd.DataFrame(
     {
@@ -25,7 +27,7 @@ def model(**changes):
 def test_rows_are_kept_counted_and_rescaled():
     chosen = model().select(RAW)
     assert chosen[["n", "k"]].to_numpy().tolist() == [[1, 1], [2, 1], [1, 1], [3, 2], [1, 0]]
-    responses = model().read_responses(chosen, model().design(chosen))
+    responses = read_responses(model(), chosen, design_of(model(), chosen))
     np.testing.assert_array_equal(responses, [0.6, 0.5, 0.7, np.nan, 0.35])
     pd.testing.assert_frame_equal(model().select(chosen), chosen)
     assert list(model(drop={"who": ["2.0", 9]}).select(RAW).index) == [1, 2, 4, 5]
@@ -82,7 +84,7 @@ def test_a_dropped_response_keeps_its_outcome_in_the_count(code):
     missing = model(drop={"slider": code})
     chosen = missing.select(marked)
     assert chosen[["n", "k"]].to_numpy().tolist() == [[1, 1], [2, 1], [1, 1], [3, 2], [1, 0]]
-    responses = missing.read_responses(chosen, missing.design(chosen))
+    responses = read_responses(missing, chosen, design_of(missing, chosen))
     np.testing.assert_array_equal(responses, [0.6, np.nan, 0.7, 0.55, 0.35])
     pd.testing.assert_frame_equal(missing.select(chosen), chosen)
 

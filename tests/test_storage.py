@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayesprior as bp
-from bayesprior.trials import row_numbers
+from bayesprior.data.trials import row_numbers
+from bayesprior.model.spec import terms_of
 from tests import reference
 from tests.plain import plain_model
 
@@ -128,7 +129,7 @@ def test_a_file_in_format_1_gives_the_likelihoods_that_it_was_saved_with():
 def test_format_1_opens_as_the_plain_model_that_it_was():
     fit = bp.load(Path(__file__).parent / "format_1.nc")
     assert fit.model.nuisance == "none" and not fit.design.has_history
-    assert {each.kind for each in fit.model.terms()} <= {"bias", "gain"}
+    assert {each.kind for each in terms_of(fit.model)} <= {"bias", "gain"}
 
 
 def test_a_file_in_format_2_gives_the_likelihoods_that_it_was_saved_with():

@@ -2,8 +2,8 @@ import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 
+from bayesprior.core.vectorised import over_draws
 from bayesprior.graphs import data, with_gradient_of
-from bayesprior.vectorised import over_draws
 
 
 def test_each_draw_gets_its_own_answer_with_no_loop_in_python(monkeypatch):

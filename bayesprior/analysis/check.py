@@ -11,15 +11,16 @@ from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.periods import period_problems
 from bayesprior.analysis.residuals import residual_problems
 from bayesprior.analysis.summary import SAMPLE_DIMS
+from bayesprior.data.trials import matching
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
-from bayesprior.losses import EXPONENT
+from bayesprior.losses.base import EXPONENT
 from bayesprior.model.record import in_sorted_order, leans
 from bayesprior.model.resolution import coarseness
+from bayesprior.model.spec import terms_of
 from bayesprior.noise.settings import MOST_LAPSES
 from bayesprior.nuisance import FrequentLapses, lapses
 from bayesprior.tasks.hidden import HiddenTask
-from bayesprior.trials import matching
 
 PEOPLE = ("subject", "subject_id", "subj", "participant", "participant_id", "observer")
 
@@ -69,7 +70,7 @@ def check(fit: Result) -> Check:
 
 def _misfit(fit: Result) -> Iterator[str]:
     scored, axis = outliers(fit).iloc[fit.answered], fit.model.task.response_axis(fit.axis)
-    most = lapses.MOST_LAPSES if FrequentLapses() in fit.model.terms() else MOST_LAPSES
+    most = lapses.MOST_LAPSES if FrequentLapses() in terms_of(fit.model) else MOST_LAPSES
     if (share := scored["lapse_probability"].mean()) > most and fit.model.noise.lapse == "infer":
         yield (
             f"The model puts {share:.0%} of the responses down to lapses, more than the "
@@ -100,7 +101,7 @@ def _are_cramped(fit: Result, response: Array) -> bool:
     if not fit.model.noise.scale(task, axis).has_units:
         return False
     return bool(
-        np.ptp(response) < max(axis.span / 30, np.ptp(task.face_value(fit.trials, axis)) / 8)
+        np.ptp(response) < max(axis.span / 30, np.ptp(task.ml_estimate(fit.trials, axis)) / 8)
     )
 
 
@@ -125,7 +126,7 @@ def _unsuited_grid(fit: Result) -> Iterator[str]:
         return
     sigma = fit.posterior["sensory_sigma"].mean(SAMPLE_DIMS)
     padding = max(axis.below, axis.above) / axis.size * task.sensory_sigma(axis)[1]
-    if not axis.is_circle and float(sigma.max()) > padding:
+    if axis.has_ends and float(sigma.max()) > padding:
         yield (
             "Sensory noise is so large that beliefs reach the end of the grid, which then acts "
             f"as a prior. Give the task grid=Grid(padding={2 * task.grid.padding + 2:g})."
@@ -135,8 +136,8 @@ def _unsuited_grid(fit: Result) -> Iterator[str]:
 def _confounded_loss(fit: Result) -> Iterator[str]:
     if "exponent" not in fit.posterior:
         return
-    _, spread, floor = EXPONENT
-    learned = float(np.log(fit.posterior["exponent"] - floor).std()) < 0.7 * spread
+    _, log_sd, floor = EXPONENT
+    learned = float(np.log(fit.posterior["exponent"] - floor).std()) < 0.7 * log_sd
     if fit.model.task.noise_levels(fit.trials) < 2:
         yield (
             "With one level of noise in the evidence, another prior can mimic another loss, so "
@@ -157,6 +158,10 @@ def _notes(fit: Result) -> Iterator[str]:
             f"Earlier attempts had {count:,} divergence{'s' * (count > 1)}, and their draws were "
             "given up. The posterior may have a narrow part that the kept draws visit too seldom."
         )
+    if fit.sampling.backend is None:
+        yield "These draws are of a model that was extended by hand, in ways not described here."
+    elif fit.sampling.backend != fit.sampling.options.backend:
+        yield "The fast backend was not available, so the portable one made these draws."
     if unanswered:
         yield f"{unanswered:,} of {len(fit.trials):,} trials have no response and were left out."
     if flagged:
@@ -176,7 +181,7 @@ def _notes(fit: Result) -> Iterator[str]:
 
 def _out_of_order(fit: Result) -> Iterator[str]:
     if leans(fit.model):
-        response = fit.model.read_responses(fit.trials, fit.design)
+        response = fit.response_column
         if count := in_sorted_order(fit.model, fit.design, fit.trials, response).sum():
             yield (
                 f"{count:,} of {len(fit.trials):,} rows are sorted or blocked by stimulus or "

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval, main_prior, moments, tails
-from bayesprior.design import CONDITION, SUBJECT, TIME
+from bayesprior.core.design import CONDITION, SUBJECT, TIME
 from bayesprior.errors import InputError, suggest
 from bayesprior.fit.result import Result
 
@@ -63,6 +63,12 @@ def change(fit: Result, level: float = LEVEL, **where: Any) -> Contrast:
     prior = along(fit, TIME, where)
     times = prior[TIME].to_numpy().tolist()
     return _between(fit, prior, TIME, times[-1], times[0], level)
+
+
+def levels_named(subject: Any, condition: Any, time: Any) -> dict[str, Any]:
+    """Those that a user has given, by dimension."""
+    levels = {SUBJECT: subject, CONDITION: condition, TIME: time}
+    return {dim: level for dim, level in levels.items() if level is not None}
 
 
 def select(fit: Result, where: dict[str, Any]) -> xr.DataArray:

@@ -7,13 +7,13 @@ import pandas as pd
 import xarray as xr
 from scipy import special
 
-from bayesprior import trials as table
 from bayesprior.analysis.summary import LEVEL, as_frame, interval, main_prior
-from bayesprior.design import CONDITION, SUBJECT, Design
+from bayesprior.core.axis import Axis
+from bayesprior.core.design import CONDITION, SUBJECT, Design
+from bayesprior.data import trials as table
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
 from bayesprior.priors.fixed import as_fixed
 from bayesprior.priors.tabulated import as_table
 
@@ -50,18 +50,16 @@ def reference_mass(design: Design, trials: pd.DataFrame, reference: Any) -> xr.D
 
 def _of_values(values: Array, axis: Axis) -> tuple[Array, Array]:
     values = axis.gathered(values[np.isfinite(values)])
-    values = values if axis.is_circle else values[(values >= axis.low) & (values <= axis.high)]
+    values = values[axis.holds(values)]
     if len(np.unique(values)) < 2:
         raise InputError(
             f"The reference needs at least two different values between {axis.low:.4g} "
             f"and {axis.high:.4g}."
         )
     exact = np.histogram(axis.onto(values), np.r_[-np.inf, axis.edges[1:-1], np.inf])[0]
-    edges = np.linspace(0, 1, axis.size + 1)
-    if axis.is_circle:
-        places, images = (values - axis.low) / axis.span, edges + np.array([[-1], [0], [1]])
-    else:  # mirrored at the window's ends, which would otherwise lose half their mass
-        places, images = axis.position_of(values), np.array([edges, -edges, 2 - edges])
+    # Not wrapped, so that their SD is that of the gathered values.
+    places = axis.position_of(values) + np.round((values - axis.onto(values)) / axis.span)
+    images = axis.kernel_edges()
     # Scott's kernel, integrated over each cell: it can be far narrower than one.
     width = places.std(ddof=1) * len(places) ** -0.2
     places, counts = np.unique(places.round(4), return_counts=True)
@@ -81,9 +79,8 @@ def distance_draws(fit: Result, reference: Any, subjects: bool = False) -> xr.Da
 
     def measure(density: xr.DataArray) -> xr.DataArray:
         mass = density * widths
-        gap = (mass - target["exact"]).cumsum("theta")
-        # On a circle, mass may go either way round.
-        gap = abs(gap - gap.median("theta") if fit.design.axis.is_circle else gap)
+        surplus = (mass - target["exact"]).transpose(..., "theta")
+        gap = abs(surplus.copy(data=fit.axis.transport(surplus.to_numpy())))
         measures = {
             "total_variation": abs(mass - target["smooth"]).sum("theta", skipna=False) / 2,
             "wasserstein": (gap * widths).sum("theta"),

@@ -11,8 +11,9 @@ import xarray as xr
 
 from bayesprior.analysis.contrasts import select
 from bayesprior.analysis.summary import SAMPLE_DIMS, as_frame, interval, scalars
-from bayesprior.design import SUBJECT
+from bayesprior.core.design import SUBJECT
 from bayesprior.fit.result import Result
+from bayesprior.model.forward import responses_of
 from bayesprior.model.simulate import draw_prior
 from bayesprior.nuisance.heaping import PREFIX
 
@@ -27,7 +28,7 @@ def contraction(fit: Result, **where: Any) -> xr.DataArray:
     prior = select(fit, where)
     of_population = fit.design.has_population and SUBJECT not in where
     if ("hyperprior", of_population) not in fit.cache:
-        scope = fit.model.forward(fit.design, fit.trials, fit.answered[:1])[1]
+        scope = responses_of(fit.model, fit.design, fit.trials, fit.answered[:1])[1]
         draws = draw_prior(
             scope.slots["prior"].unknown, fit.design, of_population, HYPERPRIOR_DRAWS
         )

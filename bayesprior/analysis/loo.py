@@ -11,10 +11,10 @@ from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 from scipy.special import log_softmax
 
+from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
-from bayesprior.inference.convergence import MAX_PARETO_K, log_weights
-from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
+from bayesprior.inference.sampling.convergence import MAX_PARETO_K, log_weights
 
 MOST_QUANTITIES = 3000  # of a larger posterior, evenly spaced ones speak for the rest
 

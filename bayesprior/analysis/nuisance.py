@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 
 from bayesprior.analysis.summary import average, figure, interval, main_prior, moments, typical
-from bayesprior.design import CONDITION
+from bayesprior.core.design import CONDITION
 from bayesprior.fit.result import Result
+from bayesprior.model.spec import terms_of
 from bayesprior.nuisance import FrequentLapses, Heaping, Term
 from bayesprior.nuisance.heaping import PREFIX
 from bayesprior.tasks import Discrimination
@@ -29,7 +30,7 @@ def used_terms(fit: Result) -> list[Term]:
             return bool(steps and (steps.heaps or steps.is_coarse))
         return isinstance(term, FrequentLapses) or bool(_found(fit, term))
 
-    return list(filter(is_used, fit.model.terms()))
+    return list(filter(is_used, terms_of(fit.model)))
 
 
 def listed(words: list[str], joint: str = "and") -> str:
@@ -65,7 +66,7 @@ def confounds(fit: Result) -> Iterator[str]:
     if distortions := [name for name in ("bias", "gain") if name in had]:
         answer, is_narrower = _assuming_none(fit, distortions)
         # No prior on a circle can mimic a rotation, and in a pair the bias is one of order.
-        is_exempt = fit.axis.is_circle or isinstance(task, Discrimination)
+        is_exempt = not fit.axis.has_ends or isinstance(task, Discrimination)
         one_level = not is_exempt and task.noise_levels(fit.trials) < 2
         if one_level or is_narrower:
             cause = "With one level of noise in the evidence, a" if one_level else "Here a"

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from bayesprior.analysis.summary import LEVEL, tails
+from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.noise.responses import Responses
-from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 FALSE_ALARMS = 0.05
 MOST_DRAWS = 1000

@@ -7,6 +7,7 @@ from scipy import stats
 
 from bayesprior.analysis.residuals import LEAST_TRIALS, SIGNIFICANCE
 from bayesprior.fit.result import Result
+from bayesprior.model.responses import read_responses
 from bayesprior.tasks import Circular
 
 LEAST_REVERSED = 0.15  # of responses. People reverse a few faint directions of motion
@@ -32,7 +33,7 @@ def period_problems(fit: Result) -> Iterator[str]:
             f"{opposite / len(error):.0%} of the responses lie opposite their stimulus, so they "
             f"seem to repeat every {period / 2:g}. If so, give the task period={period / 2:g}."
         )
-    recorded = fit.model.read_responses(fit.trials, fit.design)[fit.answered]
+    recorded = read_responses(fit.model, fit.trials, fit.design)[fit.answered]
     same_turn = np.mean(np.abs(recorded - stimulus) < period / 2)
     if np.ptp(stimulus) >= 1.5 * period and same_turn > SAME_TURN:
         yield (

@@ -7,12 +7,12 @@ import pandas as pd
 
 from bayesprior.analysis.outliers import MOST_DRAWS
 from bayesprior.analysis.summary import LEVEL, tails
+from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
+from bayesprior.data.trials import as_trials, matching, name_rows
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.model.spec import ModelSpec
 from bayesprior.tasks import Binomial
-from bayesprior.trials import as_trials, matching, name_rows
-from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 
 def predict(
@@ -26,8 +26,8 @@ def predict(
         rows = np.arange(len(trials))[chunk]
         estimate = forward.compute(lambda r: {"mean": r.mean()}, rows, draws)["mean"]
         estimate, response = axis.gathered(estimate), forward.draw_responses(rows, rng, draws)
-        if axis.is_circle:  # intervals run on past the period's ends, so that lower < upper
-            response = estimate.mean(axis=0) + axis.wrap(response - estimate.mean(axis=0))
+        # Intervals of angles run on past the period's ends, so that lower < upper.
+        response = axis.gathered(response, around=estimate.mean(axis=0))
         bands = [np.quantile(each, tails(level), axis=0) for each in (estimate, response)]
         pieces.append(np.vstack([estimate.mean(axis=0), *bands]).T)
     columns = ["estimate", "estimate_lower", "estimate_upper", "response_lower", "response_upper"]
@@ -52,7 +52,7 @@ def _check_reach(fit: Result, trials: pd.DataFrame) -> None:
     axis, task = fit.design.axis, fit.model.task
     beyond = np.flatnonzero(task.beyond(trials, axis))
     if beyond.size:  # the padding covers whatever was fitted, however narrow the window
-        fitted, new = (task.face_value(each, axis) for each in (fit.trials, trials))
+        fitted, new = (task.ml_estimate(each, axis) for each in (fit.trials, trials))
         beyond = beyond[(new[beyond] < fitted.min()) | (new[beyond] > fitted.max())]
     if beyond.size:
         raise InputError(

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayesprior import trials as table
 from bayesprior.analysis.outliers import outliers
+from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
+from bayesprior.data import trials as table
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array, data
+from bayesprior.model.spec import run_columns
 from bayesprior.noise.families import Poisson
-from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 # A finding must be both beyond chance and large enough to matter.
 SIGNIFICANCE = 0.001
@@ -60,7 +61,7 @@ def unexplained(fit: Result) -> Iterator[str]:
     if not (residuals := _residuals(fit)):
         return
     axis, scores = fit.design.axis, pd.Series(residuals.mean)
-    stimulus = fit.model.task.face_value(fit.trials, axis)[residuals.rows]
+    stimulus = fit.model.task.ml_estimate(fit.trials, axis)[residuals.rows]
     features = {
         "the stimulus": stimulus,
         "how far it moves from the stimulus": axis.wrap(residuals.estimate - stimulus),
@@ -132,7 +133,7 @@ def _uneven_noise(fit: Result, residuals: _Residuals) -> Iterator[str]:
 
 
 def _serial_dependence(fit: Result, residuals: _Residuals) -> Iterator[str]:
-    runs = [table.labels(residuals.trials, name).to_numpy() for name in fit.model.runs]
+    runs = [table.labels(residuals.trials, name).to_numpy() for name in run_columns(fit.model)]
     mean = pd.Series(residuals.mean)
     previous = mean.groupby(runs).shift() if runs else mean.shift()
     paired = previous.notna()

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesprior.core.axis import Axis
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
-from bayesprior.graphs import Array
-from bayesprior.grid import Axis
 from bayesprior.model.build import POPULATION
 
 LEVEL = 0.9
@@ -43,39 +42,9 @@ def as_frame(summary: xr.Dataset) -> pd.DataFrame:
 
 def moments(density: xr.DataArray, axis: Axis) -> xr.Dataset:
     """The mean, SD, skewness and excess kurtosis over the window; on a circle, the first two."""
-    values = (_circular_moments if axis.is_circle else _linear_moments)(
-        density.to_numpy(), axis.inside
-    )
+    values = axis.inside.moments(density.to_numpy())
     template = density.isel(theta=0, drop=True)
     return xr.Dataset({name: template.copy(data=value) for name, value in values.items()})
-
-
-def _expect(density: Array, functions: Array, window: Axis) -> Array:
-    """One chain at a time, so that single-precision draws are not all copied."""
-    weights = (functions * window.widths).T
-    raw = np.stack([chain @ weights for chain in np.atleast_2d(density)])
-    return np.moveaxis(raw.reshape(*density.shape[:-1], len(functions)), -1, 0)
-
-
-def _circular_moments(density: Array, window: Axis) -> dict[str, Array]:
-    cosine, sine = _expect(density, np.stack(window.unit_vectors(window.theta)), window)
-    mean = window.angle_of(cosine, sine)
-    return {
-        "mean": window.gathered(mean.reshape(-1, *mean.shape[2:])).reshape(mean.shape),
-        "sd": np.sqrt(-np.log(np.clip(cosine**2 + sine**2, 1e-12, 1))) * window.span / (2 * np.pi),
-    }
-
-
-def _linear_moments(density: Array, window: Axis) -> dict[str, Array]:
-    powers = ((window.theta - window.middle) / window.span) ** np.arange(1, 5)[:, None]
-    m1, m2, m3, m4 = _expect(density, powers, window)
-    variance = np.maximum(m2 - m1**2, 1e-12)
-    return {
-        "mean": window.middle + window.span * m1,
-        "sd": window.span * np.sqrt(variance),
-        "skewness": (m3 - 3 * m1 * m2 + 2 * m1**3) / variance**1.5,
-        "kurtosis": (m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4) / variance**2 - 3,
-    }
 
 
 def average(draws: xr.DataArray, axis: Axis | None = None) -> xr.DataArray:

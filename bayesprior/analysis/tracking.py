@@ -10,18 +10,21 @@ import xarray as xr
 from scipy.special import softmax
 
 from bayesprior import convex
-from bayesprior import trials as table
 from bayesprior.analysis.outliers import MOST_DRAWS
 from bayesprior.analysis.summary import LEVEL, tails
 from bayesprior.convex import Estimate
+from bayesprior.core.axis import Axis
+from bayesprior.core.grid import Grid
+from bayesprior.data import trials as table
+from bayesprior.data.selection import Selection
 from bayesprior.errors import InputError
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis, Grid
-from bayesprior.model.spec import ModelSpec
+from bayesprior.model.forward import responses_of
+from bayesprior.model.responses import rescaled
+from bayesprior.model.spec import ModelSpec, run_columns, terms_of
 from bayesprior.observers import Bayesian
-from bayesprior.selection import Selection
 from bayesprior.tasks import Custom
 from bayesprior.tasks.recorded import LIKELIHOOD_POWER, RecordedTask
 
@@ -73,7 +76,7 @@ def _masses(result: Result | Estimate, row: int) -> tuple[tuple[Array, Array], A
     """Priors behind this row, to average and to take bands from; and the evidence's weight."""
     if isinstance(result, Estimate):
         return (result.mass[None], result.arrays.get("draws", result.mass[None])), 1.0
-    slots = result.model.forward(result.design, result.trials, np.array([row]))[1].slots
+    slots = responses_of(result.model, result.design, result.trials, np.array([row]))[1].slots
     parameters, chosen = result.per_trial().parameters, result.some_draws(MOST_DRAWS)
     draws = {
         name: parameters.for_slot(slots[name], result.design, chosen).reshape(len(chosen), -1)
@@ -84,7 +87,7 @@ def _masses(result: Result | Estimate, row: int) -> tuple[tuple[Array, Array], A
 
 def _rest_of_sequence(model: ModelSpec, trials: pd.DataFrame, count: int) -> Array:
     later = np.arange(count, len(trials))
-    for name in model.runs:
+    for name in run_columns(model):
         labels = table.labels(trials, name).to_numpy()
         later = later[labels[later] == labels[max(count - 1, 0)]]
     if not later.size:
@@ -97,18 +100,18 @@ def _rest_of_sequence(model: ModelSpec, trials: pd.DataFrame, count: int) -> Arr
 def _refit(result: Result | Estimate, axis: Axis, later: Array, since: Array) -> Result | Estimate:
     """The same method, with the evidence since then as each trial's likelihood."""
     model, since = replace(result.model, data=Selection()), since - since.max(1, keepdims=True)
-    grid = Grid(axis.cells, (axis.edges[0], axis.edges[-1]), log=axis.shape == "log")
+    grid = Grid(axis.cells, (axis.edges[0], axis.edges[-1]), log=axis.is_log)
     task, scale = Custom(lambda *_: since, grid=grid), model.noise.scale(model.task, axis)
     noise = replace(model.noise, bounds=(scale.low, scale.high))
-    trials = result.model.rescaled(result.trials)
+    trials = rescaled(result.model, result.trials)
     response = table.numbers(trials, model.response, missing_ok=True).clip(scale.low, scale.high)
     trials = trials.assign(**{table.matching(trials, model.response)[0]: response})
     trials = table.take(trials, np.isin(np.arange(len(trials)), later))
     if isinstance(result, Result):
         alone: dict[str, Any] = dict.fromkeys(("subject", "condition", "drift", "sequence"))
-        terms = tuple(each for each in model.terms() if not each.objection(task, noise))
+        terms = tuple(each for each in terms_of(model) if not each.objection(task, noise))
         spec = replace(model, task=task, noise=replace(noise, by=None), nuisance=terms, **alone)
-        return fitting.fit(Result, spec, trials, result.sampling.options)
+        return fitting.fit(spec, trials, result.sampling.options)
     assert isinstance(model.observer, Bayesian)
     program = getattr(convex, result.program)
     refit = program(task, trials, model.observer.loss, noise=noise, response=model.response)

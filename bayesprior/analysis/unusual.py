@@ -7,7 +7,7 @@ from scipy import stats
 
 from bayesprior.analysis.outliers import FALSE_ALARMS, MOST_DRAWS, holm
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, tails
-from bayesprior.design import CONDITION, SUBJECT
+from bayesprior.core.design import CONDITION, SUBJECT
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array, one_thread

@@ -11,13 +11,13 @@ from typing import Any
 from pydantic import PositiveInt
 from tqdm import tqdm
 
-from bayesprior.archive import Archive
 from bayesprior.batch import workers
-from bayesprior.batch.shelf import Shelf
-from bayesprior.batch.workers import Job, Worker
+from bayesprior.batch.cache import ResultCache
+from bayesprior.batch.workers import Job, Product, Worker
+from bayesprior.core.watching import is_watched
 from bayesprior.errors import InputError
+from bayesprior.inference.options import Options
 from bayesprior.parts import part
-from bayesprior.watching import is_watched
 
 
 @part
@@ -45,17 +45,17 @@ class Executor:
             return value
         return cls(value) if value is None or isinstance(value, int) else cls(cluster=value)
 
-    def following(self, options: Mapping[str, Any]) -> "Executor":
+    def following(self, options: Options) -> "Executor":
         """A batch's `cores` and `progress` are those of the whole, unless they are set here."""
-        progress = options.get("progress") if self.progress is None else self.progress
-        return replace(self, cores=self.cores or options.get("cores"), progress=progress)
+        progress = options.progress if self.progress is None else self.progress
+        return replace(self, cores=self.cores or options.cores, progress=progress)
 
-    def run[K](self, jobs: Mapping[K, Job], what: str) -> tuple[dict[K, Archive], dict[K, str]]:
+    def run[K](self, jobs: Mapping[K, Job], what: str) -> tuple[dict[K, Any], dict[K, str]]:
         """The results, and the reason for each job that has none. Both keep the jobs' order."""
         nested = workers.inside_a_job()
-        shelf = None if nested or not jobs else Shelf.at(self.folder)
-        places = {key: _place(shelf, job) for key, job in jobs.items()} if shelf else {}
-        outcomes: dict[K, Any] = {key: Shelf.fetch(place) for key, place in places.items()}
+        cache = None if nested or not jobs else ResultCache.at(self.folder)
+        places = {key: _place(cache, job) for key, job in jobs.items()} if cache else {}
+        outcomes: dict[K, Any] = {key: ResultCache.fetch(place) for key, place in places.items()}
         waiting = {key: job for key, job in jobs.items() if outcomes.get(key) is None}
         hidden = nested or not waiting or not is_watched(self.progress)
         with tqdm(
@@ -63,15 +63,15 @@ class Executor:
         ) as bar:
             for key, outcome in self._outcomes(waiting):
                 outcomes[key] = outcome
-                if shelf and isinstance(outcome, Archive):
-                    outcome.write(places[key], overwrite=True)
+                if cache and not isinstance(outcome, str):
+                    cache.keep(outcome, places[key])
                 bar.update()
-        for place in places.values() if shelf and shelf.is_temporary else ():
+        for place in places.values() if cache and cache.is_temporary else ():
             place.unlink(missing_ok=True)
-        done = {key: outcomes[key] for key in jobs if isinstance(outcomes[key], Archive)}
+        done = {key: outcomes[key] for key in jobs if not isinstance(outcomes[key], str)}
         return done, {key: outcomes[key] for key in jobs if key not in done}
 
-    def _outcomes[K](self, jobs: Mapping[K, Job]) -> Iterator[tuple[K, Archive | str]]:
+    def _outcomes[K](self, jobs: Mapping[K, Job]) -> Iterator[tuple[K, Product | str]]:
         if not jobs:
             return
         here = self.cluster is None or workers.inside_a_job()
@@ -81,7 +81,7 @@ class Executor:
             else workers.on_cluster(self.cluster, len(jobs))
         )
         queue, tries = deque(jobs), Counter[K]()
-        running: dict[Future[Archive | str], tuple[K, Worker]] = {}
+        running: dict[Future[Product | str], tuple[K, Worker]] = {}
         with crew as free:
             while queue or running:
                 while queue and free:
@@ -102,9 +102,9 @@ class Executor:
                         yield key, f"Its worker was lost. {type(error).__name__}: {reason}"
 
 
-def _place(shelf: Shelf, job: Job) -> Path:
+def _place(cache: ResultCache, job: Job) -> Path:
     try:
-        return shelf.place(job)
+        return cache.place(job)
     except Exception as error:  # pickling raises whatever the object's own code does
         raise InputError(
             f"The model holds something that cannot be sent to a worker: {error}"

@@ -8,17 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from bayesprior import trials as table
-from bayesprior.archive import Archive
 from bayesprior.batch.executor import Executor
-from bayesprior.design import MOST_SUBJECTS, Design, levels_of
+from bayesprior.core.design import MOST_SUBJECTS, Design, levels_of
+from bayesprior.data import trials as table
+from bayesprior.data.selection import Selection
 from bayesprior.errors import FitWarning
-from bayesprior.fit import fitting, storage
+from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
-from bayesprior.inference.run import Options
+from bayesprior.inference.options import Options
+from bayesprior.model.designing import design_of
+from bayesprior.model.responses import read_responses
 from bayesprior.model.spec import ModelSpec
-from bayesprior.selection import Selection
 
 type Prepared = tuple[Design, pd.DataFrame, Array]
 
@@ -44,53 +45,48 @@ class Fits[R: Result](Mapping[Any, R]):
         return "\n".join(lines + [f"{name}: failed. {why}" for name, why in self.failures.items()])
 
 
-def batch_options(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
+def for_a_batch(options: Options) -> Options:
     """Always with a seed, or an interrupted batch could not be resumed."""
-    options = Options(**{**defaults, **given})
     return replace(options, seed=options.seed or 0, progress=False)
 
 
-def fit_all[R: Result](
-    kind: type[R],
+def fit_all(
     cases: Mapping[Any, tuple[ModelSpec, Prepared | pd.DataFrame, Options]],
     executor: Executor,
     what: str,
-) -> Fits[R]:
+) -> Fits[Result]:
     done, failures = executor.run({key: partial(_fit, *each) for key, each in cases.items()}, what)
     for name, why in failures.items():
         warnings.warn(f"{name} could not be fitted. {why}", FitWarning, stacklevel=4)
-    return Fits(
-        {key: storage.unpack(kind, cases[key][0], each) for key, each in done.items()}, failures
-    )
+    return Fits({key: replace(each, spec=cases[key][0]) for key, each in done.items()}, failures)
 
 
-def fit_each[R: Result](
-    kind: type[R],
+def fit_each(
     model: ModelSpec,
     trials: pd.DataFrame,
     by: str,
     executor: Any,
-    options: Mapping[str, Any],
-) -> Fits[R]:
-    trials, settings = model.select(trials), batch_options({}, options)
+    options: Options,
+) -> Fits[Result]:
+    trials, settings = model.select(trials), for_a_batch(options)
     levels_of(trials, (by,), MOST_SUBJECTS)
     roles: dict[str, Any] = {
         role: None for role in ("subject", "condition") if getattr(model, role) == by
     }
     alone = replace(model, data=Selection(rescale=model.data.rescale), **roles)
-    alone.read_responses(trials, alone.design(trials))  # so that errors name the table's own rows
+    read_responses(
+        alone, trials, design_of(alone, trials)
+    )  # so that errors name the table's own rows
     groups = trials.groupby(table.labels(trials, by).to_numpy())
     cases = {label: (alone, own, settings) for label, own in groups}
-    fits = fit_all(kind, cases, Executor.parse(executor).following(options), "Fitting")
+    fits = fit_all(cases, Executor.parse(executor).following(options), "Fitting")
     if poor := [str(name) for name, fit in fits.items() if not fit.sampling.convergence.ok]:
         warnings.warn(f"These have not converged: {', '.join(poor)}.", FitWarning, stacklevel=3)
     return fits
 
 
-def _fit(
-    model: ModelSpec, trials: Prepared | pd.DataFrame, options: Options, cores: int
-) -> Archive:
+def _fit(model: ModelSpec, trials: Prepared | pd.DataFrame, options: Options, cores: int) -> Result:
     prepared = fitting.prepare(model, trials) if isinstance(trials, pd.DataFrame) else trials
     design, rows, response = prepared
-    fit = fitting.fit_prepared(Result, model, design, rows, response, replace(options, cores=cores))
-    return storage.pack(replace(fit, sampling=replace(fit.sampling, options=options)))
+    fit = fitting.fit_prepared(model, design, rows, response, replace(options, cores=cores))
+    return replace(fit, sampling=replace(fit.sampling, options=options))

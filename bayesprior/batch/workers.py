@@ -10,12 +10,14 @@ from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 import loky
+import pandas as pd
 
-from bayesprior.archive import Archive
 from bayesprior.errors import FitWarning, InputError
+from bayesprior.fit.result import Result
 from bayesprior.graphs import one_thread
 
-type Job = Callable[[int], Archive]  # takes the number of cores that it may use
+type Product = Result | pd.DataFrame
+type Job = Callable[[int], Product]  # takes the number of cores that it may use
 
 IDLE_SECONDS = 120
 
@@ -28,7 +30,7 @@ def inside_a_job() -> bool:
     return getattr(_state, "depth", 0) > 0
 
 
-def _attempt(job: Job, cores: int) -> Archive | str:
+def _attempt(job: Job, cores: int) -> Product | str:
     """The job's result, or why it has none."""
     with _turn, one_thread(), warnings.catch_warnings(action="ignore", category=FitWarning):
         _state.depth = getattr(_state, "depth", 0) + 1
@@ -45,7 +47,7 @@ class Worker(Protocol):
 
     tries: int  # how often a job is given to one, if each dies of it
 
-    def submit(self, job: Job) -> Future[Archive | str]: ...
+    def submit(self, job: Job) -> Future[Product | str]: ...
 
 
 class Here:
@@ -54,8 +56,8 @@ class Here:
     def __init__(self, cores: int) -> None:
         self.cores = cores
 
-    def submit(self, job: Job) -> Future[Archive | str]:
-        future: Future[Archive | str] = Future()
+    def submit(self, job: Job) -> Future[Product | str]:
+        future: Future[Product | str] = Future()
         future.set_result(_attempt(job, self.cores))
         return future
 
@@ -68,7 +70,7 @@ class Process:
     def __init__(self) -> None:
         self.cores, self.pool = 1, self._new_pool()
 
-    def submit(self, job: Job) -> Future[Archive | str]:
+    def submit(self, job: Job) -> Future[Product | str]:
         try:
             return self.pool.submit(_attempt, job, self.cores)
         except loky.BrokenProcessPool:
@@ -104,11 +106,11 @@ class OnCluster:
     def __init__(self, client: Any) -> None:
         self.executor = client.get_executor(pure=False)
 
-    def submit(self, job: Job) -> Future[Archive | str]:
+    def submit(self, job: Job) -> Future[Product | str]:
         return self.executor.submit(_attempt_on_cluster, job)
 
 
-def _attempt_on_cluster(job: Job) -> Archive | str:
+def _attempt_on_cluster(job: Job) -> Product | str:
     from distributed import get_worker
 
     return _attempt(job, get_worker().state.nthreads)

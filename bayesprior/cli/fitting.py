@@ -25,6 +25,7 @@ from bayesprior.cli.options import (
 )
 from bayesprior.cli.outputs import Outputs
 from bayesprior.cli.settings import parse_distribution
+from bayesprior.model.designing import design_of
 
 _RESULTS = Path("results")
 _PRIOR_FILES = ("prior.csv", "prior.pdf")
@@ -65,7 +66,8 @@ def fit(
 
     from bayesprior.reporting import tables, words
 
-    result = chosen.fit(table, method=method, sampler=sampler, seed=seed, **sampling.given())
+    unchecked: dict[str, Any] = {"method": method, "sampler": sampler, **sampling.given()}
+    result = chosen.fit(table, seed=seed, **unchecked)
     is_saved = False
     try:
         with files.staged() as folder:
@@ -208,5 +210,5 @@ def _checked(reference: Any, model: "bp.Model", trials: Any) -> Any:
     from bayesprior.analysis.distances import reference_mass
 
     trials = model.select(trials)
-    reference_mass(model.design(trials), trials, reference)
+    reference_mass(design_of(model, trials), trials, reference)
     return reference

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from bayesprior.cli.console import say
+from bayesprior.data.files import all_or_none, check_writable
 from bayesprior.errors import InputError
-from bayesprior.files import all_or_none, check_writable
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Outputs:
     overwrite: bool
 
     def __post_init__(self) -> None:
-        from bayesprior.reading.paths import files_in
+        from bayesprior.data.reading.paths import files_in
 
         read = [file for each in self.inputs for file in files_in(each)[0]]
         paths = [self.folder / name for name in self.names]

@@ -12,6 +12,7 @@ from bayesprior.convex.feasibility import feasible, max_slack
 from bayesprior.convex.least_squares import least_squares
 from bayesprior.convex.soft import soft
 from bayesprior.errors import InputError
+from bayesprior.model.responses import rescaled
 from bayesprior.model.spec import ModelSpec
 from bayesprior.observers import Bayesian
 
@@ -34,7 +35,7 @@ def solve(name: str | None, model: ModelSpec, trials: pd.DataFrame, **settings: 
         raise InputError(f"The program {name} has no setting {setting}.")
     settings |= {"loss": model.observer.loss} if "loss" in taken else {}
     trials = model.select(trials)
-    given = model.rescaled(trials)
+    given = rescaled(model, trials)
     found = _PROGRAMS[name](
         model.task, given, noise=model.noise, response=model.response, **settings
     )

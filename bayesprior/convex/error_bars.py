@@ -14,17 +14,19 @@ from bayesprior.convex.estimate import Estimate
 from bayesprior.convex.least_squares import Equations
 from bayesprior.convex.problem import Problem
 from bayesprior.convex.smoothing import Quadratic
+from bayesprior.core.vectorised import over_draws
 from bayesprior.errors import FitWarning, InputError
 from bayesprior.graphs import Array, Tensor, data, in_double_precision, one_thread
-from bayesprior.inference.convergence import MIN_ESS, Convergence
-from bayesprior.inference.native import compile_density
-from bayesprior.inference.nuts import Run, run_nutpie
+from bayesprior.inference.backends.base import Density, compile_density
+from bayesprior.inference.sampling.convergence import MIN_ESS, Convergence
+from bayesprior.inference.sampling.nuts import Run, sample_nutpie
+from bayesprior.inference.sampling.retry import Chains, converge
 from bayesprior.noise.families import Family
-from bayesprior.vectorised import over_draws
 
 DRAWS, KEPT = 4000, 1000
 WALL = 0.1  # how far below zero NUTS may take a mass, in that mass's own SDs
-MOST_RUNS = 6
+PILOT_DRAWS, MOST_PILOTS = 300, 4  # each pilot can narrow a wall by the factor that it was off
+SETTLED = 3  # a wall within this factor of its intended width moves no error bar noticeably
 
 
 @in_double_precision
@@ -53,16 +55,16 @@ def error_bars(
     root = np.linalg.qr(
         equations.weighted(mode).matrix(estimate.smoothness)[0][:-1] @ along, mode="r"
     )
-    spread = sigma * along @ solve_triangular(root, np.eye(len(root)))
+    factor = sigma * along @ solve_triangular(root, np.eye(len(root)))
     noise = rng.normal(size=(DRAWS, len(root)))
-    draws, effective, used, note = mode + noise @ spread.T, float(DRAWS), str(method), ""
+    draws, effective, used, note = mode + noise @ factor.T, float(DRAWS), str(method), ""
     weights = np.full(DRAWS, 1 / DRAWS)
     if method == "importance":
         weights = posterior.weights(draws, -(noise**2).sum(axis=1) / 2)
         effective = float(1 / (weights**2).sum()) if weights.any() else 0.0
     if effective < MIN_ESS:
         note = f" Importance sampling left {effective:.0f} effective draws of {DRAWS:,}."
-        draws, found = posterior.sample(mode, spread, seed)
+        draws, found = posterior.sample(mode, factor, seed)
         if not found.mixed:
             note += f" NUTS did not converge either ({found.figures}), so there are no error bars."
             warnings.warn(note.strip(), FitWarning, stacklevel=2)
@@ -106,30 +108,52 @@ class _Posterior:
             weights[inside] = softmax(log_target - log_proposal[inside])
         return weights
 
-    def sample(self, centre: Array, spread: Array, seed: int) -> tuple[Array, Convergence]:
-        """NUTS cannot meet a hard wall, so zero is a steep one, scaled from run to run."""
+    def sample(self, centre: Array, root: Array, seed: int) -> tuple[Array, Convergence]:
+        """NUTS cannot meet a hard wall, so zero is a steep one, which pilot runs put to scale."""
         z, inputs = pt.vector(), [pt.vector(), pt.matrix(), pt.vector()]
         mass = inputs[0] + inputs[1] @ z
         wall = (pt.minimum(mass, 0) / inputs[2]) ** 2
         density = compile_density(z, inputs, self.log_density(mass) - wall.sum() / 2)
-        sd, settled = np.sqrt((spread**2).sum(axis=1)), 0
-        for attempt in range(MOST_RUNS):
-            starts = np.random.default_rng([seed, attempt]).uniform(
-                -0.01, 0.01, (4, spread.shape[1])
-            )
-            run = Run(max(1000 * settled, 300), 300, 4, 0.9, seed + attempt, None, False, starts, 8)
-            with one_thread():
-                points = run_nutpie(density.with_leading([centre, spread, WALL * sd]), run)[0]
-            draws = centre + points @ spread.T
-            named = xr.Dataset({"mass": (("chain", "draw", "theta"), draws)})
-            found = Convergence.of_nuts(named, xr.Dataset({"divergences": 0}))
-            draws, points = (each.reshape(-1, each.shape[-1]) for each in (draws, points))
-            if settled and found.mixed:
-                break
-            # Once the scale holds still, each further run is twice as long.
-            settled = max(2 * settled, int((draws.std(axis=0) > sd / 3).all()))
-            sd = draws.std(axis=0)
-            covariance = np.cov(points.T)
-            covariance += 1e-3 * np.diag(np.diag(covariance))
-            centre, spread = draws.mean(axis=0), spread @ np.linalg.cholesky(covariance)
-        return draws, found
+        affine = _Affine(density, centre, root, np.sqrt((root**2).sum(axis=1)))
+        starts = np.random.default_rng(seed).uniform(-0.01, 0.01, (4, root.shape[1]))
+        run = Run(PILOT_DRAWS, PILOT_DRAWS, 4, 0.9, seed, None, False, starts, 8)
+        with one_thread():
+            for _ in range(MOST_PILOTS):
+                before, (affine, starts) = affine.sd, affine.refitted(affine.sample(run)[0])
+                run = replace(run, starts=starts, seed=run.seed + 1)
+                if (affine.sd > before / SETTLED).all():
+                    break
+            rows = len(self.quadratic.rows)
+            chains, found = converge(affine, replace(run, draws=KEPT), _diagnose, None, rows)
+        return chains.coordinates.masses(chains.points).reshape(-1, len(centre)), found
+
+
+@dataclass(frozen=True)
+class _Affine:
+    """Coordinates z, in which the masses are centre + root · z. `sd` is that of each mass."""
+
+    density: Density
+    centre: Array
+    root: Array
+    sd: Array
+
+    def masses(self, points: Array) -> Array:
+        return self.centre + points @ self.root.T
+
+    def sample(self, run: Run) -> tuple[Array, xr.Dataset]:
+        return sample_nutpie(self.density.given([self.centre, self.root, WALL * self.sd]), run)
+
+    def refitted(self, points: Array) -> tuple["_Affine", Array]:
+        flat = points.reshape(-1, points.shape[-1])
+        mean, covariance = flat.mean(axis=0), np.cov(flat.T)
+        root = np.linalg.cholesky(covariance + 1e-3 * np.diag(np.diag(covariance)))
+        new = _Affine(self.density, self.masses(mean), self.root @ root, self.masses(flat).std(0))
+        return new, solve_triangular(root, (points[:, -1] - mean).T, lower=True).T
+
+
+def _diagnose(chains: Chains[_Affine]) -> Convergence:
+    """A trajectory that ends in the wall counts as divergent, and is no sign of trouble."""
+    masses = xr.Dataset(
+        {"mass": (("chain", "draw", "theta"), chains.coordinates.masses(chains.points))}
+    )
+    return Convergence.of_nuts(masses, xr.Dataset({"divergences": 0}))

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesprior.archive import Archive, reading
+from bayesprior.core.axis import Axis
+from bayesprior.core.grid import as_axis
+from bayesprior.data.files import PathLike
 from bayesprior.errors import InputError
-from bayesprior.files import PathLike
+from bayesprior.fit.archive import Archive, reading
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
 from bayesprior.model.spec import ModelSpec
-from bayesprior.model.user_code import required, restore
+from bayesprior.model.user_code import required
 from bayesprior.parts import to_record
 
 _DIMS = {"eta": "trial", "binding": "trial", "draws": ("draw", "cell")}
@@ -106,16 +107,6 @@ class Estimate:
         groups = {"estimate": xr.Dataset(arrays, {"theta": ("cell", self.axis.theta)})}
         Archive("estimate", header, self.trials, groups).write(path, overwrite)
 
-    @classmethod
-    def from_archive(
-        cls, model: type[ModelSpec], saved: Archive, path: PathLike, code: Mapping[str, Any]
-    ) -> "Estimate":
-        with reading(path):
-            record, findings = saved.header["model"], saved.header["findings"]
-            arrays = {str(name): each.to_numpy() for name, each in saved.groups["estimate"].items()}
-            spec, axis = restore(model, record, code, path), Axis(**saved.header["axis"])
-            return cls(spec, saved.trials, axis, arrays=arrays, saved_record=record, **findings)
-
     def __repr__(self) -> str:
         return self.verdict
 
@@ -127,3 +118,11 @@ class Estimate:
         total = 1.0 if is_share else max(self.mass[window].sum(), np.finfo(float).tiny)
         density = (self.arrays[name] / self.axis.widths)[window] / total
         return xr.DataArray(density, {"theta": self.axis.theta[window]}, name="prior")
+
+
+def estimate_from_archive(spec: ModelSpec | None, saved: Archive, path: PathLike) -> Estimate:
+    with reading(path):
+        record, findings = saved.header["model"], saved.header["findings"]
+        arrays = {str(name): each.to_numpy() for name, each in saved.groups["estimate"].items()}
+        axis = as_axis(saved.header["axis"])
+        return Estimate(spec, saved.trials, axis, arrays=arrays, saved_record=record, **findings)

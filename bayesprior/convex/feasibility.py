@@ -12,9 +12,9 @@ from bayesprior.convex.estimate import Estimate
 from bayesprior.convex.linear import TOLERANCE, Slack, largest_slack, literal_slack, mass_ranges
 from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.regrets import Regrets, most_violated
+from bayesprior.data.trials import name_rows
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import Array
-from bayesprior.trials import name_rows
 
 REGULARISERS = ("entropy", "smoothness")
 MOST_ROUNDS = 40

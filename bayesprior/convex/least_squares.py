@@ -13,7 +13,7 @@ from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.smoothing import Quadratic, reweighted
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, one_thread
-from bayesprior.losses import Absolute, Squared, estimator
+from bayesprior.losses.base import Absolute, Squared, estimator
 from bayesprior.noise.families import Gaussian
 
 UNSETTLED = " The reweighting did not settle, so check this estimate against Model.fit."

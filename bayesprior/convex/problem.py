@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesprior.beliefs import scale_rows
 from bayesprior.convex.estimate import Estimate
-from bayesprior.design import Design
+from bayesprior.core.axis import Axis
+from bayesprior.core.beliefs import scale_rows
+from bayesprior.core.design import Design
+from bayesprior.data.trials import as_trials
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
 from bayesprior.losses import Loss
+from bayesprior.model.responses import read_responses
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.scale import ResponseScale
 from bayesprior.observers import Bayesian
 from bayesprior.tasks.recorded import RecordedTask
-from bayesprior.trials import as_trials
 
 MAX_PAIRS = 20_000_000  # trials × cells
 FADE = 0.06  # in windows: how far into the padding a prior reaches, unless the trials ask for more
@@ -46,7 +47,7 @@ class Problem:
                 f"{len(trials):,} trials on {axis.cells:,} cells are past the limit of "
                 f"{MAX_PAIRS:,} pairs. Give the task a coarser grid, or use NUTS."
             )
-        response = spec.read_responses(trials, Design(axis))
+        response = read_responses(spec, trials, Design(axis))
         answered = np.flatnonzero(~np.isnan(response))
         return cls(spec, trials, axis, answered, response[answered], literal)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from bayesprior.convex.problem import Problem
+from bayesprior.core.scope import distinct
 from bayesprior.graphs import Array
-from bayesprior.scope import distinct
 
 NEW_A_ROUND = 150
 

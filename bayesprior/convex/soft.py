@@ -11,8 +11,7 @@ from bayesprior.convex.estimate import Estimate
 from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.regrets import Regrets
 from bayesprior.graphs import Array, data, in_double_precision, one_thread
-from bayesprior.inference.memory import reused_memory
-from bayesprior.inference.native import compile_density
+from bayesprior.inference.backends.base import compile_density
 
 LEAST_SIGMA = 1e-4  # in the regrets' unit
 
@@ -52,24 +51,24 @@ def soft(
     divergence = (mass * (pt.log(mass) - data(np.log(problem.flat))) - mass).sum()
     density = compile_density(point, [fixed], fit - data(entropy) * divergence)
 
-    def climb(start: Array, floor: float, free: float) -> Array:
-        given = density.with_leading([np.array([floor, free])])
+    def optimise(start: Array, floor: float, free: float) -> Array:
+        given = density.given([np.array([floor, free])])
 
         def objective(at: Array) -> tuple[float, Array]:
             value, gradient = given(at)
             return min(-value, 1e300), -gradient
 
-        with one_thread(), reused_memory():
+        with one_thread():
             return minimize(objective, start, jac=True, method="BFGS", options={"gtol": 1e-4}).x
 
     best = np.r_[np.log(problem.flat), 0.0]
     if sigma is None:
-        best = climb(best, LEAST_SIGMA, 1.0)
+        best = optimise(best, LEAST_SIGMA, 1.0)
         found = LEAST_SIGMA + np.exp(best[-1])
     else:  # a small σ makes steep walls, so it is reached by steps
         found = sigma / regrets.unit
         for each in np.geomspace(max(found, 1), found, int(np.log10(max(1 / found, 1))) + 1):
-            best = climb(best, each, 0.0)
+            best = optimise(best, each, 0.0)
     solved = np.exp(best[:-1] - best[:-1].max())
     solved /= solved @ problem.counted
     worst = regrets.at(solved).max(axis=1) / (1 if literal else regrets.evidence(solved))

@@ -9,21 +9,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.core.grid import MAX_CELLS
+from bayesprior.core.watching import is_watched
+from bayesprior.data.trials import name_rows
 from bayesprior.errors import FitWarning
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array, in_double_precision
-from bayesprior.grid import MAX_CELLS
-from bayesprior.inference.compression import compress
-from bayesprior.inference.run import Options, log, sample
+from bayesprior.inference.options import Options, Sampling
+from bayesprior.inference.run import sample
+from bayesprior.inference.sampling.retry import log
 from bayesprior.model.build import build
+from bayesprior.model.compression import compress
+from bayesprior.model.designing import design_of
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.record import as_recorded, observations
 from bayesprior.model.resolution import coarseness
+from bayesprior.model.responses import read_responses
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import to_record
-from bayesprior.trials import name_rows
-from bayesprior.watching import is_watched
 
 _LIBRARIES = ("bayesprior", "pymc", "pytensor", "nutpie", "arviz", "numpy")
 MOST_REFINEMENTS = 2  # each can make a fit four times as slow
@@ -36,9 +40,9 @@ class _TooCoarse(Exception):
 def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame, Array]:
     """Check everything about the trials, and say how many have no response."""
     trials = spec.select(trials)
-    design = spec.design(trials)
+    design = design_of(spec, trials)
     spec.task.check_informative(trials)
-    response = spec.read_responses(trials, design)
+    response = read_responses(spec, trials, design)
     unanswered = np.flatnonzero(np.isnan(response))
     if unanswered.size:
         warnings.warn(
@@ -50,22 +54,19 @@ def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame
     return as_recorded(spec, design, trials, response), trials, response
 
 
-def fit[R: Result](
-    kind: type[R], spec: ModelSpec, trials: pd.DataFrame, options: Options, refine: bool = True
-) -> R:
-    return fit_prepared(kind, spec, *prepare(spec, trials), options, refine)
+def fit(spec: ModelSpec, trials: pd.DataFrame, options: Options, refine: bool = True) -> Result:
+    return fit_prepared(spec, *prepare(spec, trials), options, refine)
 
 
 @in_double_precision
-def fit_prepared[R: Result](
-    kind: type[R],
+def fit_prepared(
     spec: ModelSpec,
     design: Design,
     trials: pd.DataFrame,
     response: Array,
     options: Options,
     refine: bool = True,
-) -> R:
+) -> Result:
     """refine: whether to go on to a finer grid if need be, where the user has not set its size."""
     whole, progress = observations(spec, design, trials, response), is_watched(options.progress)
 
@@ -76,18 +77,31 @@ def fit_prepared[R: Result](
 
     for left in reversed(range(1 + MOST_REFINEMENTS * (refine and not spec.task.grid.size))):
         may_refine = left and 2 * design.axis.cells <= MAX_CELLS
-        built = build(spec, design, trials, compress(spec, design, trials, whole))
+        observed = compress(spec, design, trials, whole) if options.compress else whole
+        built = build(spec, design, trials, observed)
         try:
             groups, sampling = sample(built, options, progress, verify if may_refine else None)
             break
         except _TooCoarse as reason:
             log.info("A grid of %d cells is too coarse: %s. Doubling it.", design.axis.size, reason)
             design = replace(design, axis=design.axis.halved)
+    return as_result(spec, design, trials, response, groups, sampling)
+
+
+def as_result(
+    spec: ModelSpec,
+    design: Design,
+    trials: pd.DataFrame,
+    response: Array,
+    groups: dict[str, xr.Dataset],
+    sampling: Sampling,
+) -> Result:
+    """With a warning if the draws have not converged."""
     if not sampling.convergence.ok:
-        warnings.warn(str(sampling.convergence), FitWarning, stacklevel=4)
+        warnings.warn(str(sampling.convergence), FitWarning, stacklevel=6)
     answered = np.flatnonzero(~np.isnan(response))
     groups["observed_data"] = xr.Dataset(
         {"response": ("trial", response[answered])}, {"trial": answered}
     )
     versions = {name: version(name) for name in _LIBRARIES}
-    return kind(spec, to_record(spec), design, trials, groups, sampling, versions)
+    return Result(spec, to_record(spec), design, trials, groups, sampling, versions)

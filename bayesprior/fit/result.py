@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesprior.design import Design
+from bayesprior.core.axis import Axis
+from bayesprior.core.design import Design
+from bayesprior.core.history import History
+from bayesprior.core.vectorised import TRIALS_AT_ONCE
 from bayesprior.fit.lazy import lazy_variable
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
-from bayesprior.history import History
-from bayesprior.inference.run import Sampling
+from bayesprior.inference.options import Sampling
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.record import history_of
 from bayesprior.model.spec import ModelSpec
 from bayesprior.model.user_code import required
-from bayesprior.vectorised import TRIALS_AT_ONCE
 
 MOST_HELD_VALUES = 5_000_000  # of the log-likelihood, which several steps read
 PER_TRIAL_GROUPS = {
@@ -70,6 +70,13 @@ class Result:
         recorded = self.groups["observed_data"]["response"].to_numpy()
         is_inside = (self.axis.low <= recorded) & (recorded < self.axis.high)
         return np.where(is_inside, recorded, self.axis.onto(recorded))
+
+    @cached_property
+    def response_column(self) -> Array:
+        """Every row's response as the model read it, with NaN where there is none."""
+        column = np.full(len(self.trials), np.nan)
+        column[self.answered] = self.groups["observed_data"]["response"].to_numpy()
+        return column
 
     def per_trial(self, trials: pd.DataFrame | None = None) -> PerTrial:
         """The forward model under the posterior, for the fitted trials or for others."""

@@ -1,21 +1,19 @@
 """A fit as an archive, and back."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
-from bayesprior.archive import Archive, reading
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.data.files import PathLike
 from bayesprior.errors import InputError
-from bayesprior.files import PathLike
+from bayesprior.fit.archive import Archive, reading
 from bayesprior.fit.result import MOST_HELD_VALUES, Result
-from bayesprior.inference.run import Sampling
+from bayesprior.inference.options import Sampling
 from bayesprior.model.spec import ModelSpec
-from bayesprior.model.user_code import restore
 from bayesprior.parts import user_code_in
 
 # Per-trial draws up to these sizes are written, for tools that open the file without bayesprior.
@@ -55,21 +53,19 @@ def pack(fit: Result) -> Archive:
     return Archive("fit", json.loads(_HEADER.dump_json(header)), fit.trials, dict(fit.groups))
 
 
-def unpack[R: Result](kind: type[R], spec: ModelSpec | None, saved: Archive) -> R:
+def unpack(spec: ModelSpec | None, saved: Archive) -> Result:
     header = _HEADER.validate_python(saved.header)
     for name in {"posterior", "sample_stats", "observed_data"} - saved.groups.keys():
         raise KeyError(name)
     described = header.model, header.design, saved.trials, saved.groups
-    return kind(spec, *described, header.sampling, header.versions)
+    return Result(spec, *described, header.sampling, header.versions)
 
 
-def from_archive[R: Result](
-    kind: type[R], model: type[ModelSpec], saved: Archive, path: PathLike, code: Mapping[str, Any]
-) -> R:
+def from_archive(spec: ModelSpec | None, saved: Archive, path: PathLike) -> Result:
+    """`spec` is the saved model, unless it needs code of the user's that was not given."""
     with reading(path):
-        record, fingerprint = saved.header["model"], saved.header["fingerprint"]
-        spec, needed = restore(model, record, code, path), user_code_in(record)
-        fit = unpack(kind, spec, saved)
+        fingerprint, needed = saved.header["fingerprint"], user_code_in(saved.header["model"])
+        fit = unpack(spec, saved)
     fit.cache["fingerprint"] = fingerprint
     if spec and needed and not np.isclose(_fingerprint(fit), fingerprint, 1e-6, 1e-6):
         raise InputError(

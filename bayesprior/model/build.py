@@ -1,5 +1,6 @@
 """The generative PyMC model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -8,19 +9,20 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+import xarray as xr
 from pytensor.graph.replace import graph_replace
 
-from bayesprior.beliefs import LEAST_MASS
-from bayesprior.design import SUBJECT, Design, Factor
+from bayesprior.core.axis import Axis
+from bayesprior.core.beliefs import LEAST_MASS
+from bayesprior.core.design import SUBJECT, Design, Factor
+from bayesprior.core.history import History
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Array, Tensor, data, in_double_precision
-from bayesprior.grid import Axis
-from bayesprior.history import History
+from bayesprior.model.forward import answering_of
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.pooling import Pooled
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
-from bayesprior.scope import Scope
-from bayesprior.tasks import Task
 
 PADDING = "_padding"  # suffix of a density's values outside the window
 POPULATION = "population_"
@@ -57,8 +59,21 @@ class Built:
     first_subject: Reported  # in a pooled group, that one subject's parameters
     responses: Responses  # as a graph of the random variables
     observed: Observations
-    task: Task
     scope: Scope
+    has_mirror_image: bool  # whether negating the coefficients gives a second mode
+
+    @property
+    def has_ridges(self) -> bool:
+        """Whether any parameters are known to trade off against others."""
+        return bool(self.scope.ridges or self.scope.on_offer)
+
+    def labelled(self, graphs: Reported, arrays: Mapping[str, Array]) -> xr.Dataset:
+        """Draws of some graphs, each chains × draws × its own shape, with their coordinates."""
+        draws = xr.Dataset({x: (("chain", "draw", *graphs[x][0]), arrays[x]) for x in arrays})
+        coords = self.model.coords
+        return draws.assign_coords(
+            {dim: list(coords.get(dim) or range(n)) for dim, n in draws.sizes.items()}
+        )
 
     def log_posterior(self, log_likelihood: Tensor | None = None) -> Tensor:
         """With the observed responses' likelihood, or another graph of the random variables."""
@@ -72,10 +87,8 @@ class Built:
 
 @in_double_precision
 def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Observations) -> Built:
-    answering, scope = spec.answering(design, trials, observed.rows, observed.history)
-    like = np.full(len(trials), -1)
-    like[observed.own_rows] = observed.which
-    responses = answering.responses(scope, observed.own_rows, like)
+    answering, scope = answering_of(spec, design, trials, observed.rows, observed.history)
+    responses = answering.responses(scope, observed.own_rows, observed.own_rows, observed.which)
     axis, latents = design.axis, PyMCLatents()
     coords = {
         "trial": observed.own_rows,
@@ -102,7 +115,16 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         _observe(responses, observed.values)
     dims = model.named_vars_to_dims
     reported = {v.name: (tuple(dims.get(v.name, ())), v) for v in model.deterministics}
-    return Built(model, latents, reported, first_subject, responses, observed, spec.task, scope)
+    return Built(
+        model,
+        latents,
+        reported,
+        first_subject,
+        responses,
+        observed,
+        scope,
+        spec.task.has_mirror_image,
+    )
 
 
 def _report(

@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from bayesprior.data.files import PathLike, read_text
 from bayesprior.errors import InputError, suggest
-from bayesprior.files import PathLike, read_text
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -1,6 +1,7 @@
 """The model's random variables, with what a sampler needs to know of their scales."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pymc as pm
@@ -9,9 +10,9 @@ from pymc.logprob.transforms import Transform
 from pytensor.graph.traversal import ancestors
 from scipy.special import ndtri
 
-from bayesprior.design import SUBJECT
+from bayesprior.core.design import SUBJECT
+from bayesprior.core.parameters import SLAB_CHANCE, SPIKE, Unknown
 from bayesprior.graphs import Tensor, data
-from bayesprior.parameters import SLAB_CHANCE, SPIKE
 
 SHARPNESS = 4  # of the passage from spike to slab, per SD. A sharper one takes smaller steps
 
@@ -44,6 +45,17 @@ class _Weights(Transform):
 
 
 @dataclass(frozen=True, eq=False)
+class Hyperparameter:
+    """A standard normal variable on which the scale of some coefficients depends."""
+
+    variable: Tensor
+    log_sd: float  # the change in its quantity's log for one SD
+    role: Literal["amplitude", "spike"] | None
+    owner: str  # the name of its unknown
+    effect: tuple[str, ...]  # the factors whose effect it belongs to, or none for the population
+
+
+@dataclass(frozen=True, eq=False)
 class Coefficients:
     """A variable that reaches the likelihood only as `variable · exp(log_scale)`."""
 
@@ -52,6 +64,8 @@ class Coefficients:
     shape: tuple[int, ...]
     per_subject: bool
     per_contrast: bool  # between conditions, times or levels of noise
+    owner: str
+    effect: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,9 @@ class PyMCLatents:
     """Makes variables in the current `pm.Model`, each with the leading dimensions `dims`."""
 
     dims: tuple[str, ...] = ()
-    hyperparameters: dict[Tensor, float] = field(default_factory=dict)  # with the SD of each log
+    owner: str = ""
+    effect: tuple[str, ...] = ()
+    hyperparameters: list[Hyperparameter] = field(default_factory=list)
     coefficients: list[Coefficients] = field(default_factory=list)
     top_level: list[Tensor] = field(default_factory=list)  # log densities that follow no other
     normals: dict[str, Tensor] = field(default_factory=dict)
@@ -68,20 +84,35 @@ class PyMCLatents:
     def over(self, *dims: str) -> "PyMCLatents":
         return replace(self, dims=(*self.dims, *dims))
 
-    def log_scale(self, name: str, median: float, spread: float, floor: float = 0.0) -> Tensor:
-        variable = pm.Normal(f"{name}_z", dims=self.dims or None)
-        self.hyperparameters[variable] = spread
-        self.top_level.append(-(variable**2).sum() / 2)
-        log = data(np.log(median)) + spread * variable
+    def making(self, unknown: Unknown, *effect: str) -> "PyMCLatents":
+        """Whatever this makes belongs to an unknown, or to its effect of these factors."""
+        return replace(self, owner=unknown.name, effect=effect)
+
+    def of(self, unknown: Unknown, *effect: str) -> Coefficients | None:
+        """What was made for that, if it was a single variable."""
+        found = [c for c in self.coefficients if (c.owner, c.effect) == (unknown.name, effect)]
+        return found[0] if len(found) == 1 else None
+
+    def amplitudes(self, unknown: Unknown) -> list[Hyperparameter]:
+        return [h for h in self.hyperparameters if (h.owner, h.role) == (unknown.name, "amplitude")]
+
+    def log_scale(
+        self,
+        name: str,
+        median: float,
+        log_sd: float,
+        floor: float = 0.0,
+        is_amplitude: bool = False,
+    ) -> Tensor:
+        variable = self._hyperparameter(name, log_sd, "amplitude" if is_amplitude else None)
+        log = data(np.log(median)) + log_sd * variable
         log = pt.log(data(floor) + pt.exp(log)) if floor else log
         pm.Deterministic(name, pt.exp(log), dims=self.dims or None)
         return log[..., None]
 
     def spike_or_slab(self, name: str) -> Tensor:
         if name not in self.spikes:
-            variable = pm.Normal(f"{name}_z", dims=self.dims or None)
-            self.hyperparameters[variable] = 1.0
-            self.top_level.append(-(variable**2).sum() / 2)
+            variable = self._hyperparameter(name, 1.0, "spike")
             log = np.log(SPIKE) * pt.sigmoid(-SHARPNESS * (variable + ndtri(SLAB_CHANCE)))
             pm.Deterministic(name, pt.exp(log), dims=self.dims or None)
             self.spikes[name] = log[..., None]
@@ -111,8 +142,18 @@ class PyMCLatents:
 
     def is_fixed(self, graph: Tensor) -> bool:
         """Whether it depends on no random variable."""
-        made = {*self.hyperparameters, *(each.variable for each in self.coefficients)}
+        made = {
+            each.variable for made in (self.hyperparameters, self.coefficients) for each in made
+        }
         return made.isdisjoint(ancestors([graph]))
+
+    def _hyperparameter(
+        self, name: str, log_sd: float, role: Literal["amplitude", "spike"] | None
+    ) -> Tensor:
+        variable = pm.Normal(f"{name}_z", dims=self.dims or None)
+        self.hyperparameters.append(Hyperparameter(variable, log_sd, role, self.owner, self.effect))
+        self.top_level.append(-(variable**2).sum() / 2)
+        return variable
 
     def _dims(self, name: str, size: int | None) -> tuple[str, ...]:
         if size is None:
@@ -124,5 +165,7 @@ class PyMCLatents:
         shape = tuple(len(pm.modelcontext(None).coords[dim]) for dim in dims)
         per_subject, per_contrast = SUBJECT in dims, bool(set(self.dims) - {SUBJECT})
         self.coefficients.append(
-            Coefficients(variable, log_scale, shape, per_subject, per_contrast)
+            Coefficients(
+                variable, log_scale, shape, per_subject, per_contrast, self.owner, self.effect
+            )
         )

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesprior.design import SUBJECT, Design
+from bayesprior.core.design import SUBJECT, Design
+from bayesprior.core.history import History
+from bayesprior.core.scope import Scope, Slot
+from bayesprior.core.vectorised import BLOCK_VALUES, blocks, over_draws
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data, in_double_precision
-from bayesprior.history import History
 from bayesprior.model.build import PADDING
+from bayesprior.model.forward import responses_of
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
-from bayesprior.scope import Scope, Slot
-from bayesprior.vectorised import BLOCK_VALUES, blocks, over_draws
 
 type Outputs = Callable[[Responses], Mapping[str, Tensor]]
 
@@ -83,7 +84,7 @@ class PerTrial:
         self, outputs: Outputs, rows: Array, draws: Array | None = None
     ) -> dict[str, Array]:
         """Each output for these trials, with a first axis for draws."""
-        responses, scope = self.spec.forward(self.design, self.trials, rows, self.history)
+        responses, scope = responses_of(self.spec, self.design, self.trials, rows, self.history)
         pieces = list(self._in_blocks(outputs(responses), scope, draws))
         return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
@@ -99,7 +100,7 @@ class PerTrial:
     def draw_responses(
         self, rows: Array, rng: np.random.Generator, draws: Array | None = None
     ) -> Array:
-        responses, scope = self.spec.forward(self.design, self.trials, rows, self.history)
+        responses, scope = responses_of(self.spec, self.design, self.trials, rows, self.history)
         pieces = self._in_blocks(responses.parameters, scope, draws)
         return np.concatenate([responses.given(*piece.values()).draw(rng) for piece in pieces])
 

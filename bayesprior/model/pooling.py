@@ -12,15 +12,15 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy.linalg import helmert
 
-from bayesprior.design import CONDITION, SUBJECT, TIME, Design, Factor, Pooling
+from bayesprior.core.design import CONDITION, SUBJECT, TIME, Design, Factor, Pooling
+from bayesprior.core.parameters import Unknown
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.model.latents import PyMCLatents
-from bayesprior.parameters import Unknown
 
 # Hyperpriors of an effect's spread, as (median, SD of the log).
 SPREAD = (0.4, 0.9)
 INTERACTION_SPREAD = (0.2, 0.9)
-TIME_WAVES = 3
+TIME_FUNCTIONS = 3  # they hold over four fifths of a random walk's variance
 
 
 def describe_pooling(
@@ -48,11 +48,11 @@ def _coding(factor: Factor) -> Array:
     """Levels × contrasts. Standard normal contrasts give centred effects of about unit size."""
     if factor.dim != TIME:
         return helmert(len(factor.levels)).T
-    # The slowest waves of a centred random walk that moves by an SD of 2 from start to end.
+    # The smoothest part of a centred random walk that moves by an SD of 2 from start to end.
     times = np.array(factor.levels, dtype=float)
-    wave = np.pi * np.arange(1, min(TIME_WAVES, len(times) - 1) + 1)
+    frequency = np.pi * np.arange(1, min(TIME_FUNCTIONS, len(times) - 1) + 1)
     progress = ((times - times[0]) / np.ptp(times) * (len(times) - 1) + 0.5) / len(times)
-    return 2 * np.sqrt(2) * np.cos(np.outer(progress, wave)) / wave
+    return 2 * np.sqrt(2) * np.cos(np.outer(progress, frequency)) / frequency
 
 
 def _steps(ranks: tuple[int, ...]) -> Array:
@@ -89,7 +89,7 @@ class Pooled:
         is_known = unknown.size == 0
         separate = design.pooling == "none" and design.factor(SUBJECT) in factors and not is_known
         latents = latents.over(SUBJECT) if separate else latents
-        self.terms = [_Term(unknown.population(latents), separate, {})]
+        self.terms = [_Term(unknown.population(latents.making(unknown)), separate, {})]
 
         pooled = [] if is_known else [f for f in factors if not (separate and f.dim == SUBJECT)]
         pooled = [factor for factor in pooled if len(factor.levels) > 1]
@@ -113,14 +113,19 @@ class Pooled:
         name = "_".join([self.unknown.name, *(factor.dim for factor in group)])
         median, log_sd = SPREAD if len(group) == 1 else INTERACTION_SPREAD
         log_sd = self.unknown.spread_log_sd or log_sd
-        log_scale = log_scale + latents.log_scale(f"{name}_spread", median, log_sd)
+        latents = latents.making(self.unknown, *(factor.dim for factor in group))
+        log_scale += latents.log_scale(f"{name}_spread", median, log_sd, is_amplitude=True)
         codings = {factor.dim: _coding(factor) for factor in group if factor.dim != SUBJECT}
-        whole, own_size, skipped = self.unknown.size, self.unknown.own_size, self.unknown.unpooled
+        whole, subject_size, skipped = (
+            self.unknown.size,
+            self.unknown.subject_size,
+            self.unknown.unpooled,
+        )
         size = whole and whole - skipped
         if group[0].dim == SUBJECT:
             latents = latents.over(SUBJECT)
-            if own_size:
-                size, log_scale = own_size, log_scale[..., : data(own_size)]
+            if subject_size:
+                size, log_scale = subject_size, log_scale[..., : data(subject_size)]
             if TIME in codings:  # subjects differ in how far they drift, not in its finer course
                 codings[TIME] = codings[TIME][:, :1]
         if codings:
@@ -128,7 +133,7 @@ class Pooled:
             pm.modelcontext(None).add_coord(f"{name}_contrast", range(contrasts))
             latents, log_scale = latents.over(f"{name}_contrast"), log_scale[..., None, :]
         weights = latents.normal(name, log_scale, size)
-        if size and (skipped or (own_size and group[0].dim == SUBJECT)):
+        if size and (skipped or (subject_size and group[0].dim == SUBJECT)):
             weights = weights @ data(np.eye(size, whole, skipped))
         if self.unknown.ranks and [factor.column for factor in group] == [self.unknown.by]:
             weights = pt.softplus(4 * weights + 1) / 2  # upward, and typically to a doubling

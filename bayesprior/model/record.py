@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesprior import trials as table
-from bayesprior.design import Design, Steps
+from bayesprior.core.design import Design, Steps
+from bayesprior.core.history import RUNNING_SHARE, History, is_sorted, previous_rows
+from bayesprior.data import trials as table
 from bayesprior.graphs import Array
-from bayesprior.history import RUNNING_SHARE, History, is_sorted, previous_rows
 from bayesprior.model.build import Observations
-from bayesprior.model.spec import ModelSpec
+from bayesprior.model.designing import design_of
+from bayesprior.model.responses import rescaled
+from bayesprior.model.spec import ModelSpec, run_columns, terms_of
 from bayesprior.noise.steps import has_repeats, read_steps
 from bayesprior.nuisance import Heaping, Repeats
 from bayesprior.nuisance.heaping import steps_named
@@ -23,18 +25,18 @@ def as_recorded(spec: ModelSpec, design: Design, trials: pd.DataFrame, response:
     if leans(spec):
         previous = _trusted_previous(spec, design, trials, response)
         design = replace(design, has_history=bool((previous >= 0).any()))
-    if not any(isinstance(each, Heaping | Repeats) for each in spec.terms()):
+    if not any(isinstance(each, Heaping | Repeats) for each in terms_of(spec)):
         return design
     steps = _steps(spec, design, response)
-    if design.has_history and Repeats() in spec.terms():
+    if design.has_history and Repeats() in terms_of(spec):
         steps = replace(steps, repeats=has_repeats(response, previous, steps.unit))
     return _with_steps(design, steps)
 
 
 def to_simulate(spec: ModelSpec, trials: pd.DataFrame, asked: Collection[str] = ()) -> Design:
     """The design of trials that are yet to be shown, with heaps for any parameters `asked` for."""
-    has_history = leans(spec) and bool((previous_rows(trials, spec.runs) >= 0).any())
-    design = replace(spec.design(trials), has_history=has_history)
+    has_history = leans(spec) and bool((previous_rows(trials, run_columns(spec)) >= 0).any())
+    design = replace(design_of(spec, trials), has_history=has_history)
     steps = _steps(spec, design, np.zeros(0), steps_named(asked))
     return _with_steps(design, replace(steps, repeats=design.has_history and REPEAT_RATE in asked))
 
@@ -50,27 +52,26 @@ def history_of(spec: ModelSpec, design: Design, trials: pd.DataFrame) -> History
     if not (design.has_history and leans(spec) and table.matching(trials, spec.response)):
         return None
     scale = spec.noise.scale(spec.task, design.axis)
-    response = scale.read_cells(spec.rescaled(trials), spec.response)
-    stimulus = spec.task.face_value(trials, design.axis)
+    response = scale.read_cells(rescaled(spec, trials), spec.response)
+    stimulus = spec.task.ml_estimate(trials, design.axis)
     previous = _trusted_previous(spec, design, trials, response)
     return History.of(design.axis, stimulus, response, previous)
 
 
 def leans(spec: ModelSpec) -> bool:
-    return any(each.uses_history for each in spec.terms())
+    return any(each.uses_history for each in terms_of(spec))
 
 
 def in_sorted_order(
     spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
 ) -> Array:
     """Which rows are of a subject whose trials have been sorted by stimulus, response or error."""
-    axis, previous = design.axis, previous_rows(trials, spec.runs)
+    axis, previous = design.axis, previous_rows(trials, run_columns(spec))
     subject = np.zeros(len(trials), dtype=int)
     if spec.subject:
         subject = pd.factorize(table.labels(trials, spec.subject))[0]
-    stimulus = spec.task.face_value(trials, axis)
-    keys = [stimulus, response, axis.wrap(response - stimulus)]
-    keys += [axis.onto(response)] * axis.is_circle
+    stimulus = spec.task.ml_estimate(trials, axis)
+    keys = [stimulus, response, axis.onto(response), axis.wrap(response - stimulus)]
     found = np.any([is_sorted(each, previous, subject) for each in keys], axis=0)
     # Evidence that builds up from row to row is in order, however steadily it leads one way.
     continues, pairs = spec.task.continues(trials, previous), np.bincount(subject, previous >= 0)
@@ -81,12 +82,12 @@ def _trusted_previous(
     spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
 ) -> Array:
     is_out = in_sorted_order(spec, design, trials, response)
-    return np.where(is_out, -1, previous_rows(trials, spec.runs))
+    return np.where(is_out, -1, previous_rows(trials, run_columns(spec)))
 
 
 def _steps(spec: ModelSpec, design: Design, response: Array, asked: Sequence[float] = ()) -> Steps:
     scale = spec.noise.scale(spec.task, design.axis)
-    for term in spec.terms():
+    for term in terms_of(spec):
         if isinstance(term, Heaping):
             return read_steps(response, scale, term.steps or asked or None)
     return replace(read_steps(response, scale, ()), is_coarse=False)

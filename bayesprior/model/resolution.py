@@ -8,13 +8,12 @@ their error happens to suit the responses.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.core.scope import Slot
 from bayesprior.graphs import Array, evaluate, in_double_precision
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.priors import Dirichlet
-from bayesprior.scope import Slot
 from bayesprior.tasks.hidden import HiddenTask
 
 MOST_CHANGE = 0.05  # in nats a trial: what moving each estimate by a twentieth of σ would do
@@ -69,8 +68,4 @@ class _Interpolated(ParameterDraws):
         if slot.unknown.size == 0:
             known = evaluate(slot.unknown.value(slot.unknown.typical()))[0]
             return np.broadcast_to(known, (*values.shape[:-1], len(known)))
-        place, logs = axis.position, np.log(values.clip(1e-300, 1e300))
-        if axis.is_circle:
-            place, logs = np.r_[place, place[0] + 1], np.concatenate([logs, logs[..., :1]], -1)
-        ends = "periodic" if axis.is_circle else "not-a-knot"
-        return np.exp(CubicSpline(place, logs, axis=-1, bc_type=ends)(design.axis.position))
+        return np.exp(axis.interpolated(np.log(values.clip(1e-300, 1e300)), design.axis.position))

@@ -12,24 +12,26 @@ import xarray as xr
 from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph.replace import vectorize_graph
 
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.core.history import History, previous_rows
+from bayesprior.core.parameters import Unknown
+from bayesprior.core.scope import Slot
+from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
+from bayesprior.data.trials import matching
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import NUMPY_MODE, Array, in_double_precision
-from bayesprior.history import History, previous_rows
 from bayesprior.model.build import PADDING, Observations, build
+from bayesprior.model.forward import responses_of
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.pooling import Pooled
 from bayesprior.model.record import to_simulate
-from bayesprior.model.spec import ModelSpec
+from bayesprior.model.responses import as_written
+from bayesprior.model.spec import ModelSpec, counted, run_columns, terms_of
 from bayesprior.nuisance.heaping import PREFIX
 from bayesprior.nuisance.repeats import REPEAT_RATE
-from bayesprior.parameters import Unknown
 from bayesprior.priors.fixed import as_fixed
-from bayesprior.scope import Slot
 from bayesprior.tasks.hidden import HiddenTask
-from bayesprior.trials import matching
-from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 SEQUENCE_LENGTH = 15
 
@@ -56,7 +58,7 @@ def example_design(
     }
     design = design[[]] if of_outcomes else design
     added = {name: values for name, values in columns.items() if name and name not in design}
-    return spec.counted(design.assign(**added)[[*reversed(added), *design.columns]])
+    return counted(spec, design.assign(**added)[[*reversed(added), *design.columns]])
 
 
 @in_double_precision
@@ -96,7 +98,7 @@ def with_responses(
     trials = spec.select(trials)
     trials = trials.drop(columns=matching(trials, spec.response))
     design, rng = to_simulate(spec, trials, given), _own_stream(seed, 2)
-    slots = spec.forward(design, trials)[1].slots
+    slots = responses_of(spec, design, trials)[1].slots
     for name in given.keys() - slots.keys():
         raise InputError(f"This model has no parameter {name!r}. {suggest(name, slots)}")
     if truth is None:
@@ -113,10 +115,10 @@ def with_responses(
         arrays |= _as_arrays(slots[name], value, design)
     draws = {name: xr.DataArray(array[None, None]) for name, array in arrays.items()}
     forward = PerTrial(spec, design, trials, ParameterDraws(draws, {}), None)
-    leaning = [x for t in spec.terms() if t.uses_history for x in t.parameters(spec.task, design)]
+    leaning = [x for t in terms_of(spec) if t.uses_history for x in t.parameters(spec.task, design)]
     leans = any(arrays[each.name].any() for each in leaning)
     drawn = _draw_in_turn(forward, rng) if leans else _draw(forward, rng)
-    return trials.assign(**{spec.response: spec.as_written(drawn, design.axis)})
+    return trials.assign(**{spec.response: as_written(spec, drawn, design.axis)})
 
 
 def _draw(forward: PerTrial, rng: np.random.Generator) -> Array:
@@ -131,7 +133,10 @@ def _draw_in_turn(forward: PerTrial, rng: np.random.Generator) -> Array:
     Every round settles at least one more trial, and the rest close in as the pull to a power.
     """
     spec, trials, axis = forward.spec, forward.trials, forward.design.axis
-    stimulus, previous = spec.task.face_value(trials, axis), previous_rows(trials, spec.runs)
+    stimulus, previous = (
+        spec.task.ml_estimate(trials, axis),
+        previous_rows(trials, run_columns(spec)),
+    )
     drawn, before = stimulus, np.full(len(trials), np.inf)
     while np.abs(drawn - before).max() > 1e-7 * axis.span:
         history, before = History.of(axis, stimulus, drawn, previous), drawn

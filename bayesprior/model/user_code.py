@@ -4,23 +4,23 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from bayesprior.data.files import PathLike
 from bayesprior.errors import FitWarning, InputError, suggest
-from bayesprior.files import PathLike
 from bayesprior.model.spec import ModelSpec
 from bayesprior.parts import user_code_in, with_user_code
 
 
 def restore(
-    model: type[ModelSpec], record: dict[str, Any], code: Mapping[str, Any], path: PathLike
-) -> ModelSpec | None:
-    """The model of a record, or None and a warning if some of its code has not been given."""
+    record: dict[str, Any], code: Mapping[str, Any], path: PathLike
+) -> dict[str, Any] | None:
+    """The settings of a record's model, or None and a warning if some of its code is not given."""
     needed = user_code_in(record)
     for setting in code.keys() - needed.keys():
         remedy = suggest(setting, needed) if needed else "It needs none of your code."
         raise InputError(f"The model in {path} has no {setting!r} of your own. {remedy}")
     if needed.keys() <= code.keys():
-        return model(**with_user_code(record, code))
-    warnings.warn(_ask_for(record), FitWarning, stacklevel=4)
+        return with_user_code(record, code)
+    warnings.warn(_ask_for(record), FitWarning, stacklevel=3)
     return None
 
 

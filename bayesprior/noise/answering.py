@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.estimates import Estimates
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Array, Tensor, data, take_rows
 from bayesprior.noise.counts import CountResponses, CountScale
 from bayesprior.noise.families import Family
 from bayesprior.noise.heaped import HeapedResponses
 from bayesprior.noise.responses import Responses
 from bayesprior.noise.scale import ResponseScale
-from bayesprior.parameters import Parameter
-from bayesprior.scope import Scope
 
 
 class Carried(NamedTuple):
@@ -83,8 +83,10 @@ class Answering:
         repeat = none if self.repeat is None else self.repeat
         return HeapedResponses(*form, centre, weight, sd, lapse, shares, repeat, none, steps)
 
-    def responses(self, scope: Scope, rows: Array, like: Array) -> Responses:
-        """Of these rows of the table. `like` has the scope's trial that each row is like, or -1."""
+    def responses(self, scope: Scope, rows: Array, known: Array, which: Array) -> Responses:
+        """Of these `rows` of the table. Each of the `known` rows is like `which` of the scope's."""
+        like = np.full(len(scope.trials), -1)
+        like[known] = which
         which, responses = data(like[rows]), self.before_history(scope)
         responses = responses.take(which)
         if scope.history is None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 
-from bayesprior import trials as table
+from bayesprior.data import trials as table
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.noise.responses import Responses
 from bayesprior.noise.scale import ResponseScale

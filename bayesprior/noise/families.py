@@ -6,12 +6,12 @@ import numpy as np
 import pytensor.tensor as pt
 
 from bayesprior.graphs import KINK_ROUNDING, Array, Tensor, data, evaluate, in_double_precision
-from bayesprior.parts import Choice, part
+from bayesprior.parts import Registry, part
 
 _LOG_ROOT_2PI = np.log(2 * np.pi) / 2
 
 
-class Family(Choice, ABC):
+class Family(Registry, ABC):
     @abstractmethod
     def log_density(self, z: Tensor) -> Tensor: ...
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.design import Steps
+from bayesprior.core.design import Steps
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.noise.responses import Responses
 

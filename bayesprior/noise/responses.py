@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.estimates import Estimates
+from bayesprior.core.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data, take_rows
 from bayesprior.noise.families import Family
 from bayesprior.noise.scale import CategoryScale, ResponseScale
@@ -120,7 +120,7 @@ class Responses:
         if not (self.scale.is_discrete or self.scale.is_censored):
             return self._z(response), self._z(response)
         start, end = self.scale.interval(response)
-        if self.scale.axis.is_circle:  # both ends go the same way round as the middle
+        if self.scale.axis.period:  # both ends go the same way round as the middle
             half = (end - start)[:, None] / 2 / self.sd
             return self._z(response) - half, self._z(response) + half
         return self._z(start), self._z(end)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 
-from bayesprior import trials as table
+from bayesprior.core.axis import Axis
+from bayesprior.data import trials as table
+from bayesprior.data.strays import refuse_stray_angles
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
-from bayesprior.grid import Axis
-from bayesprior.strays import refuse_stray_angles
 from bayesprior.tasks.base import Categories
 
 # Lapses overshoot each end by this fraction of the scale, as stray responses favour the ends.

@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat
 
+from bayesprior.core.axis import Axis
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.parameters import Parameter
 from bayesprior.errors import InputError
-from bayesprior.estimates import Estimates
-from bayesprior.grid import Axis
 from bayesprior.noise.answering import Answering
 from bayesprior.noise.counts import CountScale
 from bayesprior.noise.families import Family, Gaussian, Poisson
 from bayesprior.noise.scale import CategoryScale, CircleScale, ResponseScale
-from bayesprior.parameters import Parameter
 from bayesprior.parts import Parsed, part
 from bayesprior.tasks import Circular, Task
 
@@ -101,7 +101,7 @@ class Noise:
             return CountScale(axis, 0.0, resolution=1.0, has_units=False)
         if categories := task.choices():
             return CategoryScale(axis, has_units=False, categories=categories)
-        if axis.is_circle:
+        if axis.period:
             return CircleScale(axis, resolution=self.resolution, has_units=False)
         low, high = self.bounds or task.support
         stated = bool(self.bounds)
@@ -117,7 +117,8 @@ class Noise:
         floor, span = self.sigma_floor(scale.axis), scale.axis.span
         sigma: Parameter | float = floor / 10
         if not (task.choices() or isinstance(self.family, Poisson)):
-            sigma = Parameter.positive("sigma", SIGMA[0] * span, SIGMA[1], floor, self.by)
+            noise = Parameter.positive("sigma", SIGMA[0] * span, SIGMA[1], floor, self.by)
+            sigma = replace(noise, role="response_noise")
         lapse = lapse_rate() if self.lapse == "infer" else self.lapse
         if self.scaling == "weber" and scale.axis.middle <= 0:
             raise InputError("Noise in proportion to the estimate needs estimates above 0.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from bayesprior.design import Steps
+from bayesprior.core.design import Steps
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
 from bayesprior.noise.scale import ResponseScale
@@ -74,9 +74,9 @@ def _heaps(values: Array, unit: float, scale: ResponseScale) -> list[float]:
     """Steps, each a multiple of the last, that hold more responses than the last accounts for."""
     axis, total = scale.axis, len(values)
     steps = ROUND_NUMBERS
-    if axis.is_circle:
+    if axis.period:
         steps = np.union1d(steps, ROUND_ANGLES)
-        steps = steps[is_on(axis.span, steps, 1e-6 * steps)]
+        steps = steps[is_on(axis.period, steps, 1e-6 * steps)]
     steps = steps[(2 * unit <= steps * (1 + 1e-9)) & (steps <= axis.span / 2)]
 
     def excess(among: Array, step: float, width: float, room: float = 1.0) -> float:

@@ -6,14 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayesprior.design import Design
+from bayesprior.core.axis import Axis
+from bayesprior.core.design import Design
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Tensor
-from bayesprior.grid import Axis
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
-from bayesprior.parameters import Parameter
-from bayesprior.parts import Choice
-from bayesprior.scope import Scope
+from bayesprior.parts import Registry
 from bayesprior.tasks import Task
 
 SPREAD_LOG_SD = 0.2
@@ -22,7 +22,7 @@ CHANCE_IN_WORDS = "LogitNormal(logit {}, {})".format(*CHANCE)
 MOST_BELOW_ZERO = 0.17  # of the window: as far as its margin reaches past a stimulus of 0
 
 
-class Term(Choice, ABC):
+class Term(Registry, ABC):
     """One way in which people's responses depart from their estimates.
 
     Attributes
@@ -72,7 +72,7 @@ def chance_of(name: str) -> Parameter:
 
 def is_magnitude(task: Task, axis: Axis) -> bool:
     """Whether θ runs up from a true zero, as a duration does and a position does not."""
-    is_unbounded = not (axis.is_circle or np.isfinite(task.support[1]))
+    is_unbounded = axis.has_ends and np.isinf(task.support[1])
     return is_unbounded and axis.low >= -MOST_BELOW_ZERO * axis.span
 
 

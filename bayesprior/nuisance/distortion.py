@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import ClassVar
 
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.core.parameters import SPIKE_AND_SLAB, Parameter
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
 from bayesprior.nuisance.base import Term, is_magnitude, mimicking, needs_a_value
-from bayesprior.parameters import SPIKE_AND_SLAB, Parameter
 from bayesprior.parts import part
-from bayesprior.scope import Scope
 from bayesprior.tasks import Circular, Task
 
 # One spike serves both, as people who scale their responses about zero have both or neither.
@@ -56,7 +56,7 @@ class Bias(_Distortion):
     stage = 30
     title = "a shift"
     finding = "Responses are shifted by {}."
-    sds, effect_unit = (0.12, 0.1), 0.05  # in windows
+    sds, effect_unit = (0.07, 0.1), 0.05  # in windows
 
     def describe(self) -> str:
         return self._describe("bias ~ Normal(0, {}) windows")
@@ -70,7 +70,15 @@ class Bias(_Distortion):
         # People tend to scale a magnitude about zero, which shifts the middle of the window too.
         reach = min(axis.middle / axis.span, 1) * (is_magnitude(task, axis) and not self.expected)
         follows = "gain", reach / sd
-        return [replace(shift, spike=spike, follows=follows, effect_unit=self.effect_unit / sd)]
+        return [
+            replace(
+                shift,
+                role="mimics_prior",
+                spike=spike,
+                follows=follows,
+                effect_unit=self.effect_unit / sd,
+            )
+        ]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         return answering.shifted(*values)
@@ -103,7 +111,7 @@ class Gain(_Distortion):
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
         sd, spike = self._hyperprior(design)
         gain = mimicking(Parameter.positive("gain", 1, sd), 1.0)
-        return [replace(gain, spike=spike, effect_unit=self.effect_unit)]
+        return [replace(gain, role="mimics_prior", spike=spike, effect_unit=self.effect_unit)]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         return answering.stretched(*values)

@@ -1,13 +1,15 @@
 """Too little or too much weight on the evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.core.parameters import Parameter
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.nuisance.base import Term, mimicking
-from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.tasks import Task
 from bayesprior.tasks.recorded import LIKELIHOOD_POWER, RecordedTask
@@ -32,7 +34,8 @@ class EvidenceWeight(Term):
         return None if isinstance(task, RecordedTask) else "its evidence was not recorded"
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
-        return [mimicking(Parameter(LIKELIHOOD_POWER, 0.0, LOG_SD, _capped, effect_unit=0.7), 1.0)]
+        power = Parameter(LIKELIHOOD_POWER, 0.0, LOG_SD, _capped, role="mimics_prior")
+        return [mimicking(replace(power, effect_unit=0.7), 1.0)]
 
 
 def _capped(x: Tensor) -> Tensor:

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
 from bayesprior.nuisance.base import Term, is_magnitude, mimicking, needs_a_value
-from bayesprior.parameters import Parameter
 from bayesprior.parts import part
-from bayesprior.scope import Scope
 from bayesprior.tasks import Circular, Task
 
 EXPONENT_SD = 0.6

@@ -8,15 +8,15 @@ from typing import Annotated
 import pytensor.tensor as pt
 from pydantic import Field, PositiveFloat
 
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
 from bayesprior.noise.steps import MOST_STEPS
 from bayesprior.nuisance.base import CHANCE_IN_WORDS, Term, chance_of, needs_a_value
-from bayesprior.parameters import Parameter
 from bayesprior.parts import part
-from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
 PREFIX = "heaping_on_"

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
 from bayesprior.noise.settings import describe_lapses, lapse_rate
 from bayesprior.nuisance.base import Term
 from bayesprior.parts import part
-from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
 MOST_LAPSES = 0.5  # beyond it, the lapses would be the behaviour and the rest the exception

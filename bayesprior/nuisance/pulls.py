@@ -6,15 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayesprior.design import Design
+from bayesprior.core.design import Design
+from bayesprior.core.history import History
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Array, Tensor
-from bayesprior.history import History
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
 from bayesprior.nuisance.base import Term, needs_a_value
-from bayesprior.parameters import Parameter
 from bayesprior.parts import part
-from bayesprior.scope import Scope
 from bayesprior.tasks import Binomial, Task
 
 PULL_SD, CARRY_SD = 0.2, 0.4
@@ -46,14 +46,15 @@ class Pull(Term):
         if not values:
             return answering
         (share,), axis, history = values, scope.axis, scope.history
-        if not axis.is_circle:  # with no trial before, the middle of the window stands in
+        if axis.has_ends:  # with no trial before, the middle of the window stands in
             answering = answering.stretched(1 - share)
         if history is None:
             return answering
-        if axis.is_circle:  # where the pull fades to nothing for a target straight opposite
-            sine = axis.unit_vectors(self.target(history) - history.stimulus)[1]
-            return answering.carrying(share, sine * axis.span / (2 * np.pi))
-        return answering.carrying(share, self.target(history) - axis.middle)
+        if axis.has_ends:
+            return answering.carrying(share, self.target(history) - axis.middle)
+        # The pull fades to nothing for a target straight opposite.
+        sine = axis.embedded(self.target(history) - history.stimulus)[1]
+        return answering.carrying(share, sine * axis.span / (2 * np.pi))
 
 
 @part

@@ -1,6 +1,6 @@
 """Observers: how what was shown becomes an estimate."""
 
-from bayesprior.estimates import Estimates
+from bayesprior.core.estimates import Estimates
 from bayesprior.observers.base import Observer
 from bayesprior.observers.bayesian import Bayesian
 from bayesprior.observers.delta_rule import DeltaRule

@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from bayesprior.estimates import Estimates
-from bayesprior.parts import Choice
-from bayesprior.scope import Scope
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.scope import Scope
+from bayesprior.parts import Registry
 from bayesprior.tasks import Discrimination, Task
 from bayesprior.tasks.hidden import HiddenTask
 
 
-class Observer(Choice, ABC):
+class Observer(Registry, ABC):
     # Nuisance terms that would do this observer's own work, and so turn its rivals into it.
     stands_for: ClassVar[tuple[str, ...]] = ()
 
@@ -40,7 +40,7 @@ def needs_a_value(task: Task) -> str | None:
     )
 
 
-def needs_face_value(task: Task) -> str | None:
+def needs_even_precision(task: Task) -> str | None:
     uneven = isinstance(task, HiddenTask) and task.precision != "even"
     if isinstance(task, Discrimination) and task.precision == "free":
         return None  # the order of two measurements is the same on any scale

@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from bayesprior.estimates import Estimates
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.scope import Scope
 from bayesprior.losses import Loss, Squared
 from bayesprior.observers.base import Observer
 from bayesprior.parts import Parsed, part
 from bayesprior.priors import GP, Prior
-from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 
 

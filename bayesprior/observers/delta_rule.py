@@ -3,13 +3,13 @@
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.estimates import Estimates
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Array, data
-from bayesprior.observers.base import Observer, needs_a_value, needs_face_value
-from bayesprior.observers.heuristics import anchor, at_face_value
-from bayesprior.parameters import Parameter
+from bayesprior.observers.base import Observer, needs_a_value, needs_even_precision
+from bayesprior.observers.heuristics import anchor, maximum_likelihood
 from bayesprior.parts import part
-from bayesprior.scope import Scope
 from bayesprior.tasks import Binomial, Task
 
 # Trials further back than this leave their weight to the anchor.
@@ -34,7 +34,7 @@ class DeltaRule(Observer):
         )
 
     def objection(self, task: Task) -> str | None:
-        return needs_a_value(task) or needs_face_value(task)
+        return needs_a_value(task) or needs_even_precision(task)
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         axis, previous, rows = scope.axis, scope.previous(), scope.rows
@@ -42,7 +42,7 @@ class DeltaRule(Observer):
             news, previous, last = _outcomes(task.stimuli(scope.trials), previous)
             rows = last[rows]
         else:
-            news = task.face_value(scope.trials, axis)
+            news = task.ml_estimate(scope.trials, axis)
         past, depth = _history(
             previous, rows, MEMORY_FOR_OUTCOMES if running else MEMORY_FOR_STIMULI
         )
@@ -54,12 +54,12 @@ class DeltaRule(Observer):
         kept = pt.exp(log_kept[..., None] * data(np.arange(1.0, past.shape[1] + 1)))
         kept = kept[data(slot.index)] if slot.factors else kept
         remembered = latest + rate * (kept * data(offsets)).sum(axis=1, keepdims=True)
-        if not axis.is_circle:  # a circle has no straight line to an anchor
+        if axis.has_ends:  # a circle has no straight line to an anchor
             left = pt.exp(pt.log1p(-rate) * data(depth + 1.0)[:, None])
             remembered = remembered + left * (anchor(scope) - latest)
         if running:
             return Estimates.single(remembered[:, 0])
-        seen = at_face_value(task, scope)
+        seen = maximum_likelihood(task, scope)
         return seen.mapped(lambda x: remembered + rate * axis.wrap(x - latest, data))
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.estimates import Estimates
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.scope import Scope
 from bayesprior.graphs import Tensor, data
-from bayesprior.observers.base import Observer, needs_a_value, needs_face_value
-from bayesprior.parameters import Parameter
+from bayesprior.observers.base import Observer, needs_a_value, needs_even_precision
 from bayesprior.parts import part
-from bayesprior.scope import Scope
 from bayesprior.tasks import Binomial, Task
 
 ANCHOR_SD = 0.3  # in windows, about the middle
@@ -18,13 +18,13 @@ def anchor(scope: Scope) -> Tensor:
     """A value of θ, as a column."""
     axis = scope.axis
     # On a circle this is wide enough to favour no direction.
-    spread = axis.span * (0.5 if axis.is_circle else ANCHOR_SD)
-    return scope.value(Parameter.real("anchor", axis.middle, spread))[:, None]
+    sd = axis.span * (ANCHOR_SD if axis.has_ends else 0.5)
+    return scope.value(Parameter.real("anchor", axis.middle, sd))[:, None]
 
 
-def at_face_value(task: Task, scope: Scope) -> Estimates:
+def maximum_likelihood(task: Task, scope: Scope) -> Estimates:
     evidence = task.evidence(scope, None)
-    return evidence.on_trials(evidence.face_values())
+    return evidence.on_trials(evidence.ml_estimates())
 
 
 @part
@@ -35,10 +35,10 @@ class MaximumLikelihood(Observer):
         return "ignores any prior, and reports the θ that makes the evidence likeliest"
 
     def objection(self, task: Task) -> str | None:
-        return needs_face_value(task)
+        return needs_even_precision(task)
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
-        return at_face_value(task, scope)
+        return maximum_likelihood(task, scope)
 
 
 @part
@@ -70,20 +70,17 @@ class Shrinkage(Observer):
         )
 
     def objection(self, task: Task) -> str | None:
-        return needs_a_value(task) or needs_face_value(task)
+        return needs_a_value(task) or needs_even_precision(task)
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         axis, toward = scope.axis, anchor(scope)
         pull = scope.value(Parameter.fraction("pull", 0.25, 1.5))[:, None]
 
         def shrink(seen: Tensor) -> Tensor:
-            if not axis.is_circle:
-                return seen + pull * (toward - seen)
-            pairs = zip(axis.unit_vectors(seen, data), axis.unit_vectors(toward, data), strict=True)
-            cosine, sine = (here + pull * (there - here) for here, there in pairs)
-            return axis.angle_of(cosine, sine, data)
+            pairs = zip(axis.embedded(seen, data), axis.embedded(toward, data), strict=True)
+            return axis.projected(*(a + pull * (b - a) for a, b in pairs), number=data)
 
-        return at_face_value(task, scope).mapped(shrink)
+        return maximum_likelihood(task, scope).mapped(shrink)
 
 
 @part

@@ -1,21 +1,20 @@
 """Observers who hold a prior, but do not use it as Bayes' rule and a loss would have them."""
 
+from dataclasses import replace
 from typing import Annotated
 
-import numpy as np
 import pytensor.tensor as pt
 
-from bayesprior.beliefs import Beliefs, DenseBeliefs, log_mass
-from bayesprior.estimates import Estimates
-from bayesprior.graphs import Tensor, data
-from bayesprior.grid import Axis
+from bayesprior.core.beliefs import Beliefs, DenseBeliefs, log_mass
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.scope import Scope
+from bayesprior.graphs import data
 from bayesprior.losses import ZeroOne
-from bayesprior.observers.base import Observer, needs_a_value, needs_face_value
+from bayesprior.observers.base import Observer, needs_a_value, needs_even_precision
 from bayesprior.observers.bayesian import Bayesian
-from bayesprior.parameters import Parameter
 from bayesprior.parts import Parsed, part
 from bayesprior.priors import GP, Parametric, Prior
-from bayesprior.scope import Scope
 from bayesprior.tasks import Task
 from bayesprior.tasks.recorded import LIKELIHOOD_POWER
 
@@ -34,7 +33,9 @@ class Conservative(Bayesian):
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         evidence = task.evidence(scope, scope.slot(self.prior.on(scope.axis, task.usual_family)))
-        power = scope.slot(Parameter.positive(LIKELIHOOD_POWER, 1, 0.7))
+        power = scope.slot(
+            replace(Parameter.positive(LIKELIHOOD_POWER, 1, 0.7), role="mimics_prior")
+        )
         return evidence.on_trials(self.loss.estimates(evidence.beliefs(power), scope))
 
 
@@ -81,30 +82,27 @@ class Switching(Observer):
         )
 
     def objection(self, task: Task) -> str | None:
-        return needs_a_value(task) or needs_face_value(task)
+        return needs_a_value(task) or needs_even_precision(task)
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         axis, slot = scope.axis, scope.slot(self.prior.on(scope.axis, task.usual_family))
         mass = pt.atleast_2d(slot.values)
         no_evidence = DenseBeliefs(axis, pt.zeros((1, 1)), log_mass(mass))
         mode = ZeroOne().estimates(no_evidence, scope).mean(axis)
-        mode, spread = (
+        mode, variance_of_prior = (
             (each[data(slot.index)] if slot.factors else each[0][None])[:, None]
-            for each in (mode, _variance(axis, mass))
+            for each in (mode, axis.variance(mass / mass.sum(axis=1, keepdims=True)))
         )
         evidence = task.evidence(scope, None)
-        seen, uncertainty = evidence.on_trials(evidence.face_values()), evidence.variance()[:, None]
-        to_prior, none = uncertainty / (uncertainty + spread), pt.zeros_like(seen.values[:, :1])
+        seen, uncertainty = (
+            evidence.on_trials(evidence.ml_estimates()),
+            evidence.variance()[:, None],
+        )
+        to_prior, none = (
+            uncertainty / (uncertainty + variance_of_prior),
+            pt.zeros_like(seen.values[:, :1]),
+        )
         weights = 1 if seen.weights is None else seen.weights
         pairs = [(mode + none, seen.values), (to_prior, (1 - to_prior) * weights)]
         pairs += [] if seen.variance is None else [(none, seen.variance)]
         return Estimates(*(pt.concatenate(pair, axis=1) for pair in pairs))
-
-
-def _variance(axis: Axis, mass: Tensor) -> Tensor:
-    mass = mass / mass.sum(axis=1, keepdims=True)
-    if axis.is_circle:
-        cosine, sine = (mass @ data(each) for each in axis.unit_vectors(axis.theta))
-        return -pt.log(cosine**2 + sine**2 + 1e-12) * data((axis.span / (2 * np.pi)) ** 2)
-    centred = axis.theta - axis.middle
-    return mass @ data(centred**2) - (mass @ data(centred)) ** 2

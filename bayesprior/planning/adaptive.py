@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesprior.archive import Archive, reading
+from bayesprior.data.files import PathLike
+from bayesprior.data.trials import as_trials, matching
 from bayesprior.errors import InputError
-from bayesprior.files import PathLike
+from bayesprior.fit.archive import Archive, reading
 from bayesprior.graphs import one_thread
+from bayesprior.model.responses import as_written, rescaled
 from bayesprior.model.spec import ModelSpec
-from bayesprior.model.user_code import required, restore
+from bayesprior.model.user_code import required
 from bayesprior.parts import to_record
 from bayesprior.planning.information import Linearised, greedy
 from bayesprior.planning.online import Online
 from bayesprior.planning.simulated import check_count
-from bayesprior.trials import as_trials, matching
 
 TARGETS = {"prior": "prior", "loss": "exponent"}
 WORLDS = 24  # subjects that a fixed design is averaged over
@@ -74,7 +75,7 @@ class AdaptiveDesign:
         if shown < 0:
             raise InputError("No stimulus is waiting for a response. Call next(), or name one.")
         row = pd.DataFrame({self.model.response: [response]})
-        value = self._scale.read_cells(self.model.rescaled(row), self.model.response)
+        value = self._scale.read_cells(rescaled(self.model, row), self.model.response)
         self._shown, self._responses = np.r_[self._shown, shown], np.r_[self._responses, value]
         self._offered = -1
         self._refit()
@@ -92,7 +93,7 @@ class AdaptiveDesign:
         """What has been shown and answered, for `Model.fit`."""
         answered = ~np.isnan(self._responses)
         written = pd.Series(
-            self.model.as_written(self._responses[answered], self._online.design.axis),
+            as_written(self.model, self._responses[answered], self._online.design.axis),
             np.flatnonzero(answered),
         )
         return (
@@ -115,25 +116,6 @@ class AdaptiveDesign:
         Archive("adaptive design", header, self.candidates, {"state": xr.Dataset(state)}).write(
             path, overwrite
         )
-
-    @classmethod
-    def from_archive(
-        cls, model: type[ModelSpec], saved: Archive, path: PathLike, code: Mapping[str, Any]
-    ) -> "AdaptiveDesign":
-        with reading(path):
-            record, state = saved.header["model"], saved.groups["state"]
-            design = cls(
-                required(restore(model, record, code, path), record),
-                saved.trials,
-                saved.header["target"],
-            )
-            design._shown, design._responses = (
-                state["shown"].to_numpy(),
-                state["response"].to_numpy(),
-            )
-            design._offered = saved.header["offered"]
-        design._refit()
-        return design
 
     def __repr__(self) -> str:
         return (
@@ -162,6 +144,16 @@ class AdaptiveDesign:
         if not found.size:
             raise InputError(f"{dict(stimulus)} is not one of the candidates.")
         return int(found[0])
+
+
+def design_from_archive(spec: ModelSpec | None, saved: Archive, path: PathLike) -> AdaptiveDesign:
+    with reading(path):
+        header, state = saved.header, saved.groups["state"]
+        design = AdaptiveDesign(required(spec, header["model"]), saved.trials, header["target"])
+        design._shown, design._responses = (state[x].to_numpy() for x in ("shown", "response"))
+        design._offered = header["offered"]
+    design._refit()
+    return design
 
 
 def best_design(

@@ -11,19 +11,19 @@ from arviz_stats.base import array_stats
 
 from bayesprior.analysis.outliers import holm
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, main_prior, scalars
-from bayesprior.archive import Archive
 from bayesprior.batch.executor import Executor
-from bayesprior.batch.fits import batch_options
+from bayesprior.batch.fits import for_a_batch
+from bayesprior.core.axis import Axis
 from bayesprior.fit import fitting
-from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
-from bayesprior.inference.run import Options
+from bayesprior.inference.backends.base import Backend
+from bayesprior.inference.options import Method, Options, Sampler
+from bayesprior.model.designing import design_of
 from bayesprior.model.per_trial import ParameterDraws
 from bayesprior.model.record import to_simulate
 from bayesprior.model.simulate import draw_parameters, example_design, with_responses
 from bayesprior.model.spec import ModelSpec
-from bayesprior.planning.simulated import OPTIONS, as_result, check_count, run_all, seeded
+from bayesprior.planning.simulated import OPTIONS, check_count, run_all, seeded
 
 FALSE_ALARMS = 0.01
 RANKED_DRAWS = 200  # few enough to be nearly independent
@@ -81,7 +81,18 @@ def calibrate(
     *,
     simulator: ModelSpec | None = None,
     executor: Any = None,
-    **options: Any,
+    seed: int = 0,
+    method: Method = "nuts",
+    sampler: Sampler = "nutpie",
+    draws: int = OPTIONS.draws,
+    tune: int = OPTIONS.tune,
+    chains: int = OPTIONS.chains,
+    target_accept: float | None = None,
+    retries: int | None = OPTIONS.retries,
+    cores: int | None = None,
+    progress: bool | None = None,
+    backend: Backend = "fast",
+    compress: bool = True,
 ) -> Calibration:
     """Draw parameters from the hyperprior, simulate, fit, and rank the truth among the draws.
 
@@ -90,13 +101,14 @@ def calibrate(
     executor: an `Executor`, a number of workers, or a Dask client or address.
     options: those of `Model.fit`. By default, two chains of 500 draws.
     """
+    options = Options.among(locals())
     check_count("simulations", simulations, 10)
-    settings = batch_options(OPTIONS, options)
+    settings = for_a_batch(options)
     if design is None:
         design = example_design(model, *((30, 5) if model.subject else (150, 1)), settings.seed)
     design, simulator = model.select(design), simulator or model
     for each in (model, simulator):
-        each.design(design)
+        design_of(each, design)
     jobs = {
         run: partial(_simulation, model, simulator, design, settings, run)
         for run in range(simulations)
@@ -114,7 +126,7 @@ def _simulation(
     options: Options,
     run: int,
     cores: int,
-) -> Archive:
+) -> pd.DataFrame:
     rng = np.random.default_rng([options.seed or 0, run])
     made = to_simulate(simulator, design)
     truth = draw_parameters(simulator, made, design, rng)
@@ -122,7 +134,7 @@ def _simulation(
         columns={simulator.response: model.response}
     )
     fit, truth = (
-        fitting.fit(Result, model, trials, seeded(options, rng, cores), refine=False),
+        fitting.fit(model, trials, seeded(options, rng, cores), refine=False),
         truth.expand_dims(SAMPLE_DIMS),
     )
     theta = fit.axis.inside.theta[[int(place * fit.axis.size) for place in PLACES]]
@@ -142,7 +154,7 @@ def _simulation(
         if np.ptp(values[1:]) > 1e-9 * np.abs(values[1:]).max():
             ranks[name] = ((values[1:] < values[0]).sum() + rng.random()) / len(values)
     found = fit.sampling.convergence
-    return as_result(ranks | {"converged": found.ok, "ess": found.ess})
+    return pd.DataFrame([ranks | {"converged": found.ok, "ess": found.ess}])
 
 
 def _quantities(posterior: xr.Dataset, axis: Axis, theta: Array) -> dict[str, Array]:

@@ -11,22 +11,21 @@ import xarray as xr
 
 from bayesprior.analysis.comparison import ranking
 from bayesprior.analysis.summary import interval, main_prior
-from bayesprior.archive import Archive
-from bayesprior.design import SUBJECT, Design
+from bayesprior.core.axis import Axis
+from bayesprior.core.design import SUBJECT, Design
+from bayesprior.data.trials import as_trials
 from bayesprior.fit import fitting
-from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
-from bayesprior.inference.run import Options
+from bayesprior.inference.options import Options
 from bayesprior.model.record import to_simulate
 from bayesprior.model.simulate import draw_parameters, example_design, with_responses
 from bayesprior.model.spec import ModelSpec
-from bayesprior.planning.simulated import as_result, seeded
+from bayesprior.planning.simulated import seeded
 from bayesprior.priors.fixed import Fixed
-from bayesprior.trials import as_trials
 
 TRUTH = "the truth"  # its name among its rivals
 VARIATION = 0.3  # the SD of a subject's log prior about the population's
+VARIED_FUNCTIONS = 6  # the smoothest, in which subjects differ
 
 type Stimuli = pd.DataFrame | Callable[[int, np.random.Generator], pd.DataFrame] | None
 
@@ -73,11 +72,13 @@ class Experiment:
         return typical(table.drop(columns=self.model.subject or [], errors="ignore"))
 
 
-def simulate_and_fit(experiment: Experiment, options: Options, run: int, cores: int) -> Archive:
+def simulate_and_fit(
+    experiment: Experiment, options: Options, run: int, cores: int
+) -> pd.DataFrame:
     rng = np.random.default_rng([options.seed or 0, run])
     (trials, truth), options = experiment.simulate(rng), seeded(options, rng, cores)
     # The responses were made on the model's own grid, which is then exact.
-    fit, row = fitting.fit(Result, experiment.model, trials, options, refine=False), {}
+    fit, row = fitting.fit(experiment.model, trials, options, refine=False), {}
     if truth is not None:
         bands = interval(main_prior(fit.posterior))
         widths = xr.DataArray(fit.axis.inside.widths, dims="theta")
@@ -87,21 +88,21 @@ def simulate_and_fit(experiment: Experiment, options: Options, run: int, cores: 
     if experiment.rivals:
         quick = replace(options, retries=0)
         others = {
-            name: fitting.fit(Result, each, trials, quick, refine=False)
+            name: fitting.fit(each, trials, quick, refine=False)
             for name, each in experiment.rivals.items()
         }
         lead = ranking.compare({TRUTH: fit, **others}).clearly_ahead_of(TRUTH)
         row |= {"power": bool(lead.all()), **{f"beats_{name}": bool(lead[name]) for name in others}}
     found = fit.sampling.convergence
-    return as_result(row | {"converged": found.ok, "ess": found.ess})
+    return pd.DataFrame([row | {"converged": found.ok, "ess": found.ess}])
 
 
 def _varied(prior: Fixed, design: Design, rng: np.random.Generator) -> dict[Any, Any]:
     axis, mass = design.axis, prior.mass(design.axis)
-    turns = np.outer(np.arange(1, 4), axis.squeezed) * np.pi * (1 + axis.is_circle)
-    waves = np.vstack([np.cos(turns), np.sin(turns)]) * VARIATION / np.sqrt(3)
+    basis = axis.fourier_basis(VARIED_FUNCTIONS)[1]
+    basis *= VARIATION / np.sqrt((basis[:, axis.window] ** 2).sum(axis=0).mean())
     return {
-        label: partial(_on_cells, axis, mass * np.exp(rng.normal(size=len(waves)) @ waves))
+        label: partial(_on_cells, axis, mass * np.exp(rng.normal(size=len(basis)) @ basis))
         for label in design.coords[SUBJECT]
     }
 

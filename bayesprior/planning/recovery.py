@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayesprior.analysis.comparison.strategies import Strategies, observers_named, with_common_terms
 from bayesprior.batch.executor import Executor
-from bayesprior.batch.fits import batch_options
+from bayesprior.batch.fits import for_a_batch
 from bayesprior.batch.workers import Job
 from bayesprior.errors import InputError
 from bayesprior.model.spec import ModelSpec
@@ -86,7 +86,8 @@ def recover(
             check_count(name, value)
     if "prior" in parameters:
         raise InputError("Give the true prior as priors=.")
-    settings = batch_options(OPTIONS, {**(options or {}), "seed": seed})
+    asked = replace(OPTIONS, **{**(options or {}), "seed": seed})
+    settings = for_a_batch(asked)
     named = _named(designs, "typical" if designs is None else "given")
     truths = _named(priors, "random" if priors is None else "given")
     jobs: dict[tuple[Any, ...], Job] = {}
@@ -105,7 +106,7 @@ def recover(
             (*cell, run): partial(simulate_and_fit, experiment, settings, run)
             for run in range(runs)
         }
-    rows, failures = run_all(jobs, Executor.parse(executor).following(options or {}), "Recovering")
+    rows, failures = run_all(jobs, Executor.parse(executor).following(asked), "Recovering")
     return Recovery(model, seed, rows.rename_axis([*CELL, "run"]), failures)
 
 

@@ -8,22 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesprior.archive import Archive
 from bayesprior.batch.executor import Executor
 from bayesprior.batch.workers import Job
 from bayesprior.errors import FitWarning, InputError
-from bayesprior.inference.run import Options
+from bayesprior.inference.options import Options
 
 # Enough for an effective sample of 400 from one subject, and a retry sees to the rest.
-OPTIONS: dict[str, Any] = {"chains": 2, "draws": 500, "tune": 250, "retries": 2}
+OPTIONS = Options(chains=2, draws=500, tune=250, retries=2)
 
 
 def seeded(options: Options, rng: np.random.Generator, cores: int) -> Options:
     return replace(options, seed=int(rng.integers(2**32)), cores=cores)
-
-
-def as_result(row: Mapping[str, Any]) -> Archive:
-    return Archive("table", {}, pd.DataFrame([row]), {})
 
 
 def run_all(
@@ -40,7 +35,7 @@ def run_all(
             FitWarning,
             stacklevel=3,
         )
-    return pd.concat({key: each.trials for key, each in done.items()}).droplevel(-1), failures
+    return pd.concat(done).droplevel(-1), failures
 
 
 def check_count(name: str, value: Any, least: int = 1) -> None:

@@ -11,7 +11,7 @@ from matplotlib.colors import Normalize
 from bayesprior.analysis import contrasts
 from bayesprior.analysis.distances import distance_draws
 from bayesprior.analysis.summary import LEVEL, interval
-from bayesprior.design import CONDITION, SUBJECT, TIME
+from bayesprior.core.design import CONDITION, SUBJECT, TIME
 from bayesprior.fit.result import Result
 from bayesprior.plots.style import COLOURS, GREY, axes, band, colour, legend, plain, theta_axis
 

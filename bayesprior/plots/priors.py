@@ -15,7 +15,7 @@ from bayesprior.analysis.contrasts import select
 from bayesprior.analysis.distances import reference_mass
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval
 from bayesprior.convex import Estimate
-from bayesprior.design import CONDITION, SUBJECT, TIME
+from bayesprior.core.design import CONDITION, SUBJECT, TIME
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.plots.estimates import estimate

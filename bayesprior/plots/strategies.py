@@ -32,7 +32,7 @@ def disagreement(comparison: Comparison, *, ax: Axes | None = None, most: int = 
     """The leading strategies' mean errors along the stimulus, with two standard errors."""
     ax, best = axes(ax), comparison.fits[comparison.best]
     axis = best.design.axis
-    stimulus = best.model.task.face_value(best.trials, axis)[best.answered]
+    stimulus = best.model.task.ml_estimate(best.trials, axis)[best.answered]
     bins = quantile_bins(stimulus)
     x = pd.Series(stimulus).groupby(bins).mean()
     for place, name in enumerate(comparison.table.index[:most]):

@@ -35,7 +35,7 @@ def plain(label: Any) -> str:
 
 def theta_axis(ax: Axes, fit: Result | Estimate) -> None:
     axis = fit.axis
-    if axis.shape == "log":
+    if axis.is_log:
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(ScalarFormatter())
         ax.xaxis.set_minor_formatter(NullFormatter())

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 
 from bayesprior.analysis.outliers import outliers as score
 from bayesprior.analysis.summary import LEVEL
+from bayesprior.data.trials import row_numbers
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
 from bayesprior.plots.style import COLOURS, GREY, axes, legend, plain
-from bayesprior.trials import row_numbers
 
 MOST_DRAWN_AS_VECTORS = 2000
 

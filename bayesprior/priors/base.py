@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from bayesprior.design import CONDITION, SUBJECT, TIME
-from bayesprior.grid import Axis
-from bayesprior.parameters import Unknown
-from bayesprior.parts import Choice
+from bayesprior.core.axis import Axis
+from bayesprior.core.design import CONDITION, SUBJECT, TIME
+from bayesprior.core.parameters import Unknown
+from bayesprior.parts import Registry
 
 
 class GridPrior(Unknown):
@@ -17,7 +17,7 @@ class GridPrior(Unknown):
     on_grid = True
 
 
-class Prior(Choice, ABC):
+class Prior(Registry, ABC):
     @abstractmethod
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
         """This family on an axis. `usual_family` is the task's parametric one."""

@@ -6,11 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 import pytensor.tensor as pt
 from pydantic import Field, PositiveFloat
-from scipy.interpolate import BSpline
 
+from bayesprior.core.axis import Axis
+from bayesprior.core.parameters import Latents
 from bayesprior.graphs import Array, Tensor, data
-from bayesprior.grid import MARGIN, Axis
-from bayesprior.parameters import Latents
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
 
@@ -32,20 +31,8 @@ class Dirichlet(Prior):
         return f"a mixture of {pieces} with weights ~ Dirichlet({self.concentration:g})"
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
-        basis = np.eye(axis.cells) if self.size == "cells" else _splines(axis, self.size)
+        basis = np.eye(axis.cells) if self.size == "cells" else axis.spline_basis(self.size)
         return _Mixture(self.concentration, basis, len(basis))
-
-
-def _splines(axis: Axis, size: int) -> Array:
-    if axis.is_circle:
-        spline = BSpline.basis_element(np.arange(-2, 3) / size, extrapolate=False)
-        offsets = (axis.position - np.arange(size)[:, None] / size + 0.5) % 1 - 0.5
-        return np.nan_to_num(spline(offsets))
-    steps = size - 3
-    beyond = int(np.ceil(MARGIN * steps))
-    first, last = -beyond * bool(axis.below), steps + beyond * bool(axis.above)
-    knots = np.arange(first - 3, last + 4) / steps
-    return BSpline.design_matrix(axis.squeezed, knots, 3, extrapolate=True).toarray().T
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy import stats
 
+from bayesprior.core.axis import Axis
+from bayesprior.core.parameters import Latents
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
-from bayesprior.grid import Axis
-from bayesprior.parameters import Latents
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
 
@@ -83,8 +83,7 @@ class Distribution(Fixed):
 
     def unnormalised_mass(self, axis: Axis) -> Array:
         frozen = self.frozen
-        turns = np.arange(-3, 4)[:, None] * axis.span if axis.is_circle else np.zeros((1, 1))
-        edges = axis.edges + turns
+        edges = axis.edges + axis.images
         # Each tail is accurate from its own side only.
         from_below, from_above = np.diff(frozen.cdf(edges)), -np.diff(frozen.sf(edges))
         mass = np.where(edges[:, 1:] < frozen.median(), from_below, from_above)

@@ -8,16 +8,17 @@ import numpy as np
 import pytensor.tensor as pt
 from pydantic import Field, PositiveFloat
 
+from bayesprior.core.axis import Axis
+from bayesprior.core.parameters import Latents
 from bayesprior.graphs import Array, Tensor, data
-from bayesprior.grid import MARGIN, Axis
-from bayesprior.parameters import Latents
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
 from bayesprior.priors.parametric import sufficient_statistics
 
 TREND_SCALE = (3.0, 0.7)  # the median and log SD of the size of the trend's coefficients
-LENGTHSCALE_SPREAD = 0.8
-LEAST_OWN_SD = 0.03  # of a wave in a subject's effect, against the longest. Finer ones are shared
+LENGTHSCALE_LOG_SD = 0.8
+# Of a basis function in a subject's effect, against the smoothest. Finer ones are the population's.
+LEAST_SUBJECT_SD = 0.03
 
 
 @part
@@ -55,7 +56,7 @@ class GP(Prior):
             f"a logistic Gaussian process (Matérn 5/2, {self.size} basis functions) with "
             f"amplitude ~ LogNormal(log {self.amplitude:g}, {self.amplitude_log_sd:g}) and "
             f"lengthscale ~ {self.lengthscale / 2:g} × (1 + LogNormal(0, "
-            f"{LENGTHSCALE_SPREAD})) windows{trend * self.trend}"
+            f"{LENGTHSCALE_LOG_SD})) windows{trend * self.trend}"
         )
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
@@ -64,20 +65,12 @@ class GP(Prior):
 
     def curve(self, name: str, axis: Axis, base: Array, trend: Sequence[Array] = ()) -> GridPrior:
         """A positive curve: `base` times the exponential of this process and of any trend."""
-        # Neither basis has a constant term, which normalising would undo.
-        if axis.is_circle:
-            frequency = 2 * np.pi * (1 + np.arange(self.size + self.size % 2) // 2)
-            phase = np.pi / 2 * (np.arange(len(frequency)) % 2)
-            basis = np.sqrt(2) * np.cos(np.outer(frequency, axis.position) - phase[:, None])
-        else:
-            length = 1 + 2 * MARGIN
-            frequency = np.arange(1, self.size + 1) * np.pi / length
-            basis = np.sqrt(2 / length) * np.cos(np.outer(frequency, axis.squeezed + MARGIN))
+        frequency, basis = axis.fourier_basis(self.size)
         log_sd = _spectrum(frequency, np.log(self.lengthscale))
-        own_size = int((log_sd - log_sd[0] >= np.log(LEAST_OWN_SD)).sum())
+        subject_size = int((log_sd - log_sd[0] >= np.log(LEAST_SUBJECT_SD)).sum())
         basis = np.vstack([*trend, basis])
         return _Process(
-            self, axis.window, frequency, basis, base, len(basis), name, own_size, len(trend)
+            self, axis.window, frequency, basis, base, len(basis), name, subject_size, len(trend)
         )
 
 
@@ -90,33 +83,35 @@ class _Process(GridPrior):
     base: Array
     size: int
     name: str
-    own_size: int
-    unpooled: int  # the trend: an effect's longest waves can do all that it could
+    subject_size: int
+    unpooled: int  # the trend: an effect's smoothest basis functions can do all that it could
 
     def population(self, latents: Latents) -> Tensor:
         settings, of = self.settings, "" if self.name == "prior" else f"{self.name}_"
         amplitude = settings.amplitude, settings.amplitude_log_sd
-        log_amplitude = latents.log_scale(of + "amplitude", *amplitude)
+        log_amplitude = latents.log_scale(of + "amplitude", *amplitude, is_amplitude=True)
         # The floor keeps a misfitting model from chasing spikes that the basis cannot draw.
         half = settings.lengthscale / 2
-        log_length = latents.log_scale(of + "lengthscale", half, LENGTHSCALE_SPREAD, floor=half)
+        log_length = latents.log_scale(of + "lengthscale", half, LENGTHSCALE_LOG_SD, floor=half)
         log_sd = log_amplitude + _spectrum(data(self.frequency), log_length)
         if self.unpooled:
-            of_trend = latents.log_scale(of + "trend_scale", *TREND_SCALE)
+            of_trend = latents.log_scale(of + "trend_scale", *TREND_SCALE, is_amplitude=True)
             log_sd = pt.concatenate([*[of_trend] * self.unpooled, log_sd], axis=-1)
         return latents.normal(self.name, log_sd, self.size)
 
     def effect_log_scale(self) -> Tensor:
         return data(_spectrum(self.frequency, np.log(self.settings.lengthscale)))
 
-    def as_own(self) -> Array:
-        """The trend by least squares, in the longest waves that will do."""
+    def as_subject_effect(self) -> Array:
+        """The trend by least squares, in the smoothest basis functions that will do."""
         inside = self.basis[:, self.window]
         inside = inside - inside.mean(axis=1, keepdims=True)
-        trend, waves = inside[: self.unpooled], inside[self.unpooled :][: self.own_size]
-        roughness = np.diag((self.frequency[: self.own_size] / self.frequency[0]) ** 4)
-        fitted = np.linalg.solve(waves @ waves.T + 1e-4 * len(waves.T) * roughness, waves @ trend.T)
-        return np.vstack([fitted.T, super().as_own()[self.unpooled :]])
+        trend, smooth = inside[: self.unpooled], inside[self.unpooled :][: self.subject_size]
+        roughness = np.diag((self.frequency[: self.subject_size] / self.frequency[0]) ** 4)
+        fitted = np.linalg.solve(
+            smooth @ smooth.T + 1e-4 * len(smooth.T) * roughness, smooth @ trend.T
+        )
+        return np.vstack([fitted.T, super().as_subject_effect()[self.unpooled :]])
 
     def value(self, coefficients: Tensor) -> Tensor:
         return data(self.base) * pt.exp(coefficients @ data(self.basis))

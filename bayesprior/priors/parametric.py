@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 import pytensor.tensor as pt
 
+from bayesprior.core.axis import Axis
+from bayesprior.core.parameters import Latents
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
-from bayesprior.grid import Axis
-from bayesprior.parameters import Latents
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
 
@@ -33,7 +33,7 @@ def _normal(axis: Axis, place: Tensor, width: Tensor) -> Tensor:
 
 def _von_mises(axis: Axis, x: Tensor, y: Tensor) -> Tensor:
     """(x, y) points to the mode, so that no direction is favoured, and its length sets κ."""
-    cosine, sine = map(data, axis.unit_vectors(axis.theta))
+    cosine, sine = map(data, axis.embedded(axis.theta))
     return (x * cosine + y * sine) * (1 + x**2 + y**2)
 
 
@@ -52,11 +52,11 @@ def sufficient_statistics(family: str, axis: Axis) -> list[Array]:
     Each has the scale at which a weight of 3 makes a prior about a fifth of the window wide. They
     level off in the padding, as a free-form prior does.
     """
-    if axis.is_circle:
-        return list(axis.unit_vectors(axis.theta))
+    if family == "von_mises":
+        return list(axis.embedded(axis.theta))
     theta, offset = axis.theta_at(axis.squeezed), axis.squeezed - 0.5
     # Without this margin, a density with a pole at θ's end would depend on the width of a cell.
-    margin = 0.002 * axis.span * (axis.shape == "line")
+    margin = 0.002 * axis.span * (not axis.is_log)
     if family == "beta":
         return [np.log(theta + margin), np.log(1 - theta + 0.002 * axis.span)]
     if family == "gamma":
@@ -78,7 +78,7 @@ class Parametric(Prior):
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
         name = self.family or usual_family or "normal"
         log_density, low, high = _FAMILIES[name]
-        if axis.is_circle != (name == "von_mises"):
+        if axis.has_ends == (name == "von_mises"):
             raise InputError("A circular task takes the von_mises family, and no other task does.")
         if axis.theta[0] <= low or axis.theta[-1] >= high:
             raise InputError(

@@ -8,9 +8,9 @@ import xarray as xr
 from pydantic import FiniteFloat
 from scipy import stats
 
+from bayesprior.core.axis import Axis
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
 from bayesprior.parts import part
 from bayesprior.priors.fixed import Fixed
 
@@ -47,15 +47,14 @@ class Table(Fixed):
     def unnormalised_mass(self, axis: Axis) -> Array:
         values, weights = self._sorted()
         if self.is_density:
-            period = axis.span if axis.is_circle else None
-            return np.interp(axis.theta, values, weights, 0, 0, period) * axis.widths
+            return np.interp(axis.theta, values, weights, 0, 0, axis.period) * axis.widths
         # Each value is shared between the two nearest cells, so that it keeps its place.
         with np.errstate(invalid="ignore", divide="ignore"):
             place = axis.position_of(values) * axis.size + axis.below - 0.5
         is_on = (place >= -0.5) & (place <= axis.cells - 0.5)
         below, share = np.divmod(place[is_on], 1)
         cells = np.r_[below, below + 1].astype(int)
-        cells = cells % axis.cells if axis.is_circle else cells.clip(0, axis.cells - 1)
+        cells = axis.nearest_cell(cells)
         return np.bincount(cells, np.tile(weights[is_on], 2) * np.r_[1 - share, share], axis.cells)
 
     def smooth_mass(self, axis: Axis) -> Array:
@@ -67,8 +66,7 @@ class Table(Fixed):
         half = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]) / 2
         knots, total = np.column_stack([values - half, values + half]).ravel(), weights.cumsum()
         cdf = np.column_stack([total - weights, total]).ravel()
-        turns = np.arange(-3, 4)[:, None] * axis.span * axis.is_circle
-        mass = np.diff(np.interp(axis.edges + turns, knots, cdf)).sum(axis=0)
+        mass = np.diff(np.interp(axis.edges + axis.images, knots, cdf)).sum(axis=0)
         return mass / mass[axis.window].sum()
 
     def _sorted(self) -> tuple[Array, Array]:

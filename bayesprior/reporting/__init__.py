@@ -5,8 +5,8 @@ from typing import Any
 
 from bayesprior.analysis.comparison.ranking import Comparison
 from bayesprior.convex import Estimate
+from bayesprior.data.files import PathLike, check_suffix, check_writable
 from bayesprior.errors import InputError
-from bayesprior.files import PathLike, check_suffix, check_writable
 from bayesprior.fit.result import Result
 from bayesprior.planning.recovery import Recovery
 from bayesprior.reporting import fits, others

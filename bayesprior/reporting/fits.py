@@ -15,11 +15,12 @@ from bayesprior.analysis.nuisance import used_terms
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import summary
 from bayesprior.analysis.unusual import unusual_subjects
-from bayesprior.design import SUBJECT, TIME
+from bayesprior.core.design import SUBJECT, TIME
+from bayesprior.data.trials import row_numbers
 from bayesprior.fit.result import Result
+from bayesprior.model.spec import in_words
 from bayesprior.reporting import words
 from bayesprior.reporting.page import Page, Picture, drawn
-from bayesprior.trials import row_numbers
 
 MOST_PANELS = 96
 MOST_ROWS = 25
@@ -35,7 +36,7 @@ def fit_page(fit: Result, reference: Any) -> Page:
         figures=list(_figures(fit, reference)),
         diagnostics=found.findings,
         tables=list(_tables(fit, reference)),
-        model=fit.model.in_words(used_terms(fit)),
+        model=in_words(fit.model, used_terms(fit)),
         methods=words.methods(fit),
     )
 

@@ -7,10 +7,11 @@ import pandas as pd
 
 from bayesprior import plots
 from bayesprior.convex import Estimate
+from bayesprior.data.trials import row_numbers
+from bayesprior.model.spec import in_words
 from bayesprior.planning.recovery import Recovery
 from bayesprior.reporting.fits import MOST_ROWS
 from bayesprior.reporting.page import Page, drawn
-from bayesprior.trials import row_numbers
 
 _MEASURES = {
     "error": "Total variation between the estimated prior and the true one: 0 is exact, "
@@ -37,7 +38,7 @@ def estimate_page(found: Estimate, reference: Any) -> Page:
     caption = "Without error bars, this is one of many priors that fit about as well." * (
         found.se is None
     )
-    described = found.model.in_words()
+    described = in_words(found.model)
     form = "as the paper prints it" if found.literal else "with each trial scaled by its evidence"
     return Page(
         alerts=[("problem" if found.optimal is False else "note", found.verdict)],
@@ -72,6 +73,6 @@ def recovery_page(found: Recovery) -> Page:
             if name in found.runs
         ],
         tables=[("Means over the runs", found.table)],
-        model=found.model.in_words(),
+        model=in_words(found.model),
         methods=f"Seed {found.seed}. Software: bayesprior {version('bayesprior')}.",
     )

@@ -12,7 +12,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from bayesprior.files import PathLike, atomic_write
+from bayesprior.data.files import PathLike, atomic_write
 from bayesprior.plots.style import SIZE
 
 type Picture = tuple[str, str, Figure]  # with its title and caption

@@ -8,7 +8,7 @@ import xarray as xr
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import prior_table
 from bayesprior.convex import Estimate
-from bayesprior.files import PathLike, atomic_write, check_suffix
+from bayesprior.data.files import PathLike, atomic_write, check_suffix
 from bayesprior.fit.result import Result
 from bayesprior.model.build import POPULATION
 
@@ -38,7 +38,7 @@ def estimate(found: Estimate) -> pd.DataFrame | None:
 def trials(fit: Result) -> pd.DataFrame:
     scores = outliers(fit)
     if fit.model.data.rescale:  # the estimate beside it is in θ's units
-        scores.insert(0, "rescaled_response", fit.model.read_responses(fit.trials, fit.design))
+        scores.insert(0, "rescaled_response", fit.response_column)
     return _beside(fit.trials, scores)
 
 

@@ -8,7 +8,7 @@ from bayesprior.analysis import contrasts, nuisance
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.summary import LEVEL, figure, main_prior, moments, typical
 from bayesprior.analysis.unusual import unusual_subjects
-from bayesprior.design import CONDITION, SUBJECT, TIME
+from bayesprior.core.design import CONDITION, SUBJECT, TIME
 from bayesprior.fit.result import Result
 from bayesprior.model.build import POPULATION
 

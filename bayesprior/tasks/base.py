@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr
 
-from bayesprior import trials as table
-from bayesprior.beliefs import Beliefs
+from bayesprior.core.axis import Axis
+from bayesprior.core.beliefs import Beliefs
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.grid import Grid
+from bayesprior.core.scope import Scope, Slot
+from bayesprior.data import trials as table
 from bayesprior.errors import InputError
-from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor
-from bayesprior.grid import Axis, Grid
 from bayesprior.losses import Loss
-from bayesprior.parts import Choice, Parsed, part
-from bayesprior.scope import Scope, Slot
+from bayesprior.parts import Parsed, Registry, part
 
 type Label = StrictBool | StrictInt | StrictFloat | StrictStr
 
@@ -41,7 +42,7 @@ class Evidence(ABC):
         """The belief that each row leads to, with its likelihood raised to any `power`."""
 
     @abstractmethod
-    def face_values(self) -> Estimates:
+    def ml_estimates(self) -> Estimates:
         """The θ under which each row is likeliest."""
 
     @abstractmethod
@@ -54,7 +55,7 @@ class Evidence(ABC):
 
 
 @part
-class Task(Choice, ABC):
+class Task(Registry, ABC):
     grid: Annotated[Grid, Parsed()] = field(default=Grid(), kw_only=True)
 
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of θ, and so of responses
@@ -81,7 +82,7 @@ class Task(Choice, ABC):
         """An observer with no prior passes None, and can then form no beliefs."""
 
     @abstractmethod
-    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+    def ml_estimate(self, trials: pd.DataFrame, axis: Axis) -> Array:
         """The θ that each trial's stimulus points to."""
 
     def read_out(self, scope: Scope, prior: Slot, loss: Loss) -> Estimates:

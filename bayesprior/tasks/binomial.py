@@ -5,10 +5,10 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy.special import comb, gammaln
 
-from bayesprior import trials as table
-from bayesprior.beliefs import Mixture
+from bayesprior.core.beliefs import Mixture
+from bayesprior.core.grid import Span
+from bayesprior.data import trials as table
 from bayesprior.graphs import Array
-from bayesprior.grid import Span
 from bayesprior.parts import part
 from bayesprior.tasks.recorded import ColumnTask
 

@@ -10,18 +10,18 @@ import pandas as pd
 import pytensor.tensor as pt
 from pydantic import FiniteFloat
 
-from bayesprior import trials as table
-from bayesprior.beliefs import LEAST_MASS, Beliefs
+from bayesprior.core.axis import Axis
+from bayesprior.core.beliefs import LEAST_MASS, Beliefs
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.scope import Scope, Slot
+from bayesprior.data import trials as table
 from bayesprior.errors import InputError
-from bayesprior.estimates import Estimates
 from bayesprior.graphs import Tensor, data
-from bayesprior.grid import Axis
 from bayesprior.losses import Absolute, Loss
 from bayesprior.parts import part
-from bayesprior.scope import Scope, Slot
 from bayesprior.tasks.base import Categories, Evidence, Label
 from bayesprior.tasks.magnitude import LineTask, Magnitude
-from bayesprior.tasks.measurement import Blobs, Measurements
+from bayesprior.tasks.measurement import Measurements, Quadrature
 
 
 @part
@@ -37,7 +37,9 @@ class Discrimination(LineTask):
     """
 
     kind = "discrimination"
-    blobs = Blobs(5, 1.1)  # a probability is smoother than a density, and pairs square the cost
+    quadrature = Quadrature(
+        5, 1.1
+    )  # a probability is smoother than a density, and pairs square the cost
 
     test: str = "test"
     reference: str = "reference"
@@ -129,15 +131,15 @@ class _Pairs(Evidence):
     def beliefs(self, power: Slot | None = None) -> Beliefs:
         return self.both.beliefs(power)
 
-    def face_values(self) -> Estimates:
-        return self.both.face_values()
+    def ml_estimates(self) -> Estimates:
+        return self.both.ml_estimates()
 
     def variance(self) -> Tensor:
         return self.both.variance().reshape((2, -1)).sum(axis=0)
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         axis, trials = self.both.axis, np.arange(len(self.both.stimulus) // 2)
-        if axis.shape == "log":  # where estimates are nearer to straight, and their order the same
+        if axis.is_log:  # where estimates are nearer to straight, and their order the same
             estimates = replace(estimates, values=data(axis.middle) * np.log(estimates.values))
         each = self.both.on_trials(estimates)
         test, reference = each.take(data(trials)), each.take(data(trials + len(trials)))

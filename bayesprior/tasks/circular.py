@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
-from bayesprior import trials as table
+from bayesprior.core.axis import Axis
+from bayesprior.core.circle import CircleAxis
+from bayesprior.data import trials as table
+from bayesprior.data.strays import refuse_stray_angles
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
 from bayesprior.parts import part
-from bayesprior.strays import refuse_stray_angles
-from bayesprior.tasks.hidden import SENSORY_SPREAD, HiddenTask
-from bayesprior.tasks.measurement import Blobs
+from bayesprior.tasks.circular_measurement import CircularMeasurements
+from bayesprior.tasks.hidden import SENSORY_LOG_SD, HiddenTask
+from bayesprior.tasks.measurement import Quadrature
 
 GRID_SIZE = 72
 TYPICAL_SD = 0.04
@@ -27,7 +29,8 @@ class Circular(HiddenTask):
 
     kind = "circular"
     usual_family = "von_mises"
-    blobs = Blobs(16, 0.6)
+    quadrature = Quadrature(16, 0.6)
+    measurement_kind = CircularMeasurements
 
     stimulus: str = "stimulus"
     period: PositiveFloat = 360.0
@@ -45,7 +48,7 @@ class Circular(HiddenTask):
         return self.stimulus
 
     def describe(self) -> str:
-        noise = f"von Mises noise of SD ~ LogNormal(log {TYPICAL_SD}, {SENSORY_SPREAD}) periods"
+        noise = f"von Mises noise of SD ~ LogNormal(log {TYPICAL_SD}, {SENSORY_LOG_SD}) periods"
         return (
             f"{self.stimulus!r}, an angle of period {self.period:g}, is "
             f"{self._describe_noise(noise)}"
@@ -69,7 +72,13 @@ class Circular(HiddenTask):
                 "both in radians."
             )
         low = self.grid.window[0] if self.grid.window else 0.0
-        return Axis(low, low + period, self.grid.size or GRID_SIZE, shape="circle")
+        return CircleAxis(low, low + period, self.grid.size or GRID_SIZE)
+
+    def even_precision(self, axis: Axis) -> Array:
+        return axis.widths
+
+    def regression_position(self, stimulus: Array, axis: Axis) -> None:
+        return None
 
     def sensory_sigma(self, axis: Axis) -> tuple[float, float]:
         return TYPICAL_SD * axis.span, axis.span

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from bayesprior.core.grid import Span
+from bayesprior.core.scope import distinct
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.grid import Span
 from bayesprior.parts import part
-from bayesprior.scope import distinct
 from bayesprior.tasks.recorded import RecordedTask
 
 

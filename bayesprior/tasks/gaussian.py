@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
-from bayesprior import trials as table
+from bayesprior.core.grid import Span
+from bayesprior.data import trials as table
 from bayesprior.graphs import Array
-from bayesprior.grid import Span
 from bayesprior.parts import part
 from bayesprior.tasks.recorded import ColumnTask
 

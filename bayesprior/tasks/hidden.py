@@ -8,16 +8,17 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
+from bayesprior.core.axis import Axis
+from bayesprior.core.parameters import Parameter
+from bayesprior.core.ridges import NoiseRidge
+from bayesprior.core.scope import Scope, Slot, distinct
 from bayesprior.graphs import Array, data
-from bayesprior.grid import Axis
-from bayesprior.parameters import Parameter
 from bayesprior.parts import part
 from bayesprior.priors import GP
-from bayesprior.scope import Scope, Slot, distinct
 from bayesprior.tasks.base import Evidence, Label, Task
-from bayesprior.tasks.measurement import Blobs, Encoding, Measurements
+from bayesprior.tasks.measurement import Encoding, Measurements, Quadrature
 
-SENSORY_SPREAD = 0.8
+SENSORY_LOG_SD = 0.8
 FLOOR_IN_CELLS = 0.6  # below this, estimates would step from cell to cell
 FREE_PRECISION = GP(amplitude=0.5, size=12, amplitude_log_sd=0.5)
 
@@ -28,7 +29,10 @@ class HiddenTask(Task):
 
     precision: Literal["even", "free", "efficient"] = field(default="even", kw_only=True)
 
-    blobs: ClassVar[Blobs] = Blobs(16, 0.5)  # a multiple of 8 fills the vector registers
+    quadrature: ClassVar[Quadrature] = Quadrature(
+        16, 0.5
+    )  # a multiple of 8 fills the vector registers
+    measurement_kind: ClassVar[type[Measurements]] = Measurements
 
     @abstractmethod
     def stimuli(self, trials: pd.DataFrame) -> Array:
@@ -44,17 +48,17 @@ class HiddenTask(Task):
 
     def even_precision(self, axis: Axis) -> Array:
         """How much of that scale each cell takes up."""
-        return (
-            axis.widths
-            if axis.is_circle
-            else np.diff(self.even_scale(axis).position_of(axis.edges))
-        )
+        return np.diff(self.even_scale(axis).position_of(axis.edges))
+
+    def regression_position(self, stimulus: Array, axis: Axis) -> Array | None:
+        """Each stimulus's position on that scale, if responses can be regressed on it."""
+        return self.even_scale(axis).position_of(stimulus)
 
     def noise_ranks(self, levels: Sequence[Label]) -> tuple[int, ...] | None:
         """Of each level, from 0 for the least noisy, if they are known."""
         return None
 
-    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+    def ml_estimate(self, trials: pd.DataFrame, axis: Axis) -> Array:
         return axis.onto(self.stimuli(trials)[: len(trials)])
 
     def sensory_floor(self, axis: Axis) -> float:
@@ -67,10 +71,14 @@ class HiddenTask(Task):
         axis, stimulus, columns = scope.axis, self.stimuli(scope.current), self.noise_columns()
         (median, length), floor = self.sensory_sigma(axis), self.sensory_floor(axis)
         by = columns[0] if columns else None
-        noise = Parameter.positive("sensory_sigma", median, SENSORY_SPREAD, floor, by)
+        noise = Parameter.positive("sensory_sigma", median, SENSORY_LOG_SD, floor, by)
         for factor in scope.design.varying((), by):
             noise = replace(noise, ranks=self.noise_ranks(factor.levels))
         sigma = scope.slot(noise)
+        # With efficient coding the prior sets the thresholds too, which hold its scale.
+        follower = prior.unknown if prior and self.precision != "efficient" else None
+        position = self.regression_position(stimulus, axis)
+        scope.ridges.append(NoiseRidge(noise, follower, length, position))
         first, unit = distinct(
             *(np.resize(each, len(stimulus)) for each in (scope.cell(), sigma.index))
         )
@@ -85,13 +93,13 @@ class HiddenTask(Task):
             curve = FREE_PRECISION.curve("precision", axis, self.even_precision(axis))
             precision = scope.slot(curve).at(first)
         encoding = Encoding.of(axis, precision)
-        return Measurements(
-            axis, prior, encoding, sd, self.even_scale(axis), self.blobs, first, unit, stimulus
+        return self.measurement_kind(
+            axis, prior, encoding, sd, self.even_scale(axis), self.quadrature, first, unit, stimulus
         )
 
     def beyond(self, trials: pd.DataFrame, axis: Axis) -> Array:
         stimuli = self.stimuli(trials).reshape(-1, len(trials))
-        return ((stimuli < axis.low) | (stimuli > axis.high)).any(axis=0) & (not axis.is_circle)
+        return ~axis.holds(stimuli).all(axis=0)
 
     def caveats(self, trials: pd.DataFrame) -> list[str]:
         if self.noise_levels(trials) > 1:

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from bayesprior import trials as table
+from bayesprior.core.axis import Axis, LogAxis
+from bayesprior.core.grid import lay_out
+from bayesprior.data import trials as table
+from bayesprior.data.strays import refuse_strays
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis, lay_out
 from bayesprior.parts import part
-from bayesprior.strays import refuse_strays
-from bayesprior.tasks.hidden import SENSORY_SPREAD, HiddenTask
+from bayesprior.tasks.hidden import SENSORY_LOG_SD, HiddenTask
 
 GRID_SIZE = 64
 WIDEST_LOG_CELL = 0.06
@@ -90,13 +91,13 @@ class LineTask(HiddenTask):
         return TYPICAL_SD * axis.span, axis.span
 
     def even_scale(self, axis: Axis) -> Axis:
-        return replace(axis, shape="log" if self.scaling == "weber" else "line")
+        return (LogAxis if self.scaling == "weber" else Axis)(axis.low, axis.high, axis.size)
 
     def _describe_scaling(self) -> str:
         return self._describe_noise(
-            f"a Weber fraction ~ LogNormal(log {TYPICAL_WEBER_FRACTION}, {SENSORY_SPREAD})"
+            f"a Weber fraction ~ LogNormal(log {TYPICAL_WEBER_FRACTION}, {SENSORY_LOG_SD})"
             if self.scaling == "weber"
-            else f"Gaussian noise of SD ~ LogNormal(log {TYPICAL_SD}, {SENSORY_SPREAD}) windows"
+            else f"Gaussian noise of SD ~ LogNormal(log {TYPICAL_SD}, {SENSORY_LOG_SD}) windows"
         )
 
 

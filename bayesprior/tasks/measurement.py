@@ -1,10 +1,10 @@
 """Summing out a measurement that the experimenter did not see.
 
 The measurement is x = F(stimulus) + noise, where F runs from 0 to 1 over the window. The observer's
-estimate is tabulated on a grid of x. The noise is then written as a sum of narrow Gaussian blobs,
-within each of which the estimate is close to a straight line. So each blob gives one member of the
-trial's set of estimates, with a variance of its own, and however small the motor noise is, the
-members join up into a smooth density.
+estimate is tabulated on a grid of x. The noise is then written as a mixture of narrow Gaussian
+components, within each of which the estimate is close to a straight line. So each component gives
+one member of the trial's set of estimates, with a variance of its own, and however small the motor
+noise is, the members join up into a smooth density.
 """
 
 from dataclasses import dataclass
@@ -13,22 +13,31 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from bayesprior.beliefs import DenseBeliefs, log_mass
-from bayesprior.estimates import Estimates
+from bayesprior.core.axis import Axis
+from bayesprior.core.beliefs import DenseBeliefs, log_mass
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.scope import Slot, distinct
 from bayesprior.graphs import Array, Tensor, data, take_rows
-from bayesprior.grid import Axis
-from bayesprior.scope import Slot, distinct
 from bayesprior.tasks.base import Evidence
 
 TABLE_POINTS_PER_CELL = 0.625
 TABLE_REACH = 3.5  # sensory SDs past the window; beyond that, estimates are extrapolated
-BLOB_VARIANCE = 0.3  # in squared spacings, enough for neighbours to join with a ripple under 1%
+COMPONENT_VARIANCE = (
+    0.3  # in squared spacings, enough for neighbours to join with a ripple under 1%
+)
 
 
 @dataclass(frozen=True)
-class Blobs:
+class Quadrature:
+    """The components of that mixture."""
+
     count: int
     spacing: float  # in sensory SDs
+
+    @property
+    def steps(self) -> Array:
+        """Each one's place, in spacings, with one more at each end."""
+        return np.arange(self.count + 2) - (self.count + 1) / 2
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,7 @@ class Measurements(Evidence):
     encoding: Encoding
     sd: Tensor  # of each unit, on the scale of F
     scale: Axis  # on which F is the position, if precision is even
-    blobs: Blobs
+    quadrature: Quadrature
     unit_trial: Array  # one presentation of each unit
     unit: Array  # of each presentation
     stimulus: Array  # of each presentation
@@ -74,7 +83,7 @@ class Measurements(Evidence):
     def points(self) -> int:
         return max(round(TABLE_POINTS_PER_CELL * self.axis.size), 24)
 
-    def face_values(self) -> Estimates:
+    def ml_estimates(self) -> Estimates:
         return Estimates.single(self.scale.theta_at(self._tabulated().ravel(), data))
 
     def variance(self) -> Tensor:
@@ -89,35 +98,23 @@ class Measurements(Evidence):
         precision = 1 / self.sd[:, None, None] ** 2
         if power is not None:
             precision = precision * power.at(self.unit_trial)[..., None, None]
-        # Multiplied out, so that the gradient needs no table but the belief itself.
-        if self.axis.is_circle:
-            x, centre, kappa = 2 * np.pi * x, 2 * np.pi * centre, precision / (2 * np.pi) ** 2
-            cosine, sine = kappa * pt.cos(x), kappa * pt.sin(x)
-            log_likelihood = cosine * pt.cos(centre) + sine * pt.sin(centre) - kappa
-        else:
-            pull = precision * x
-            log_likelihood = pull * centre - pull * x / 2 - precision * centre**2 / 2
         log_prior = self.prior.mapped(log_mass).at(self.unit_trial)[..., None, :]
-        return DenseBeliefs(self.axis, log_likelihood, log_prior)
+        return DenseBeliefs(self.axis, self._log_likelihood(x, centre, precision), log_prior)
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         shown, which = distinct(self.unit, self.stimulus)
-        unit, (first, step), (offset, weights) = self.unit[shown], self._table(), self._blobs()
+        unit, (first, step), (offset, weights) = self.unit[shown], self._table(), self._components()
         centre = self.encoding.at(self.axis, unit, self.stimulus[shown]) - first[data(unit)]
         place = (centre[:, None] + offset[data(unit)]) / step[data(unit)][:, None]
-        if self.axis.is_circle:  # the short way between two angles would jump as they pass opposite
-            vectors = self.axis.unit_vectors(estimates.values, data)
-            cosine, sine = (self._interpolate(each, unit, place) for each in vectors)
-            values = self.axis.angle_of(cosine, sine, data)
-        else:
-            values = self._interpolate(estimates.values, unit, place)
+        embedded = self.axis.embedded(estimates.values, data)
+        coordinates = (self._interpolate(each, unit, place) for each in embedded)
+        values = self.axis.projected(*coordinates, number=data)
 
-        # The outermost two blobs are there only to give the others a slope and a curvature.
+        # The outermost two components are there only to give the others a slope and a curvature.
         rise = self.axis.wrap(values[:, 1:] - values[:, :-1], data)
-        variance = BLOB_VARIANCE / 2 * (rise[:, :-1] ** 2 + rise[:, 1:] ** 2)
-        if self.axis.is_circle:  # a half turn has no direction
-            rise = rise * (1 - (rise * data(2 / self.axis.span)) ** 4)
-        values = values[:, 1:-1] + BLOB_VARIANCE / 2 * (rise[:, 1:] - rise[:, :-1])
+        variance = COMPONENT_VARIANCE / 2 * (rise[:, :-1] ** 2 + rise[:, 1:] ** 2)
+        rise = self._directed(rise)
+        values = values[:, 1:-1] + COMPONENT_VARIANCE / 2 * (rise[:, 1:] - rise[:, :-1])
         if estimates.variance is not None:
             variance += pt.maximum(self._interpolate(estimates.variance, unit, place[:, 1:-1]), 0)
         weights = (weights if weights.type.shape[0] == 1 else weights[data(unit)])[..., None]
@@ -132,30 +129,31 @@ class Measurements(Evidence):
 
     def _table(self) -> tuple[Tensor, Tensor]:
         """Each unit's first tabulated measurement, and the step to the next."""
-        if self.axis.is_circle:
-            none = data(np.zeros(len(self.unit_trial)))
-            return none, none + data(1 / self.points)
         return -TABLE_REACH * self.sd, (1 + 2 * TABLE_REACH * self.sd) / data(self.points - 1.0)
 
-    def _blobs(self) -> tuple[Tensor, Tensor]:
+    def _components(self) -> tuple[Tensor, Tensor]:
         """Each unit's offsets from F(stimulus), and the weights of all but the outermost two."""
-        count, spacing = self.blobs.count, self.blobs.spacing
-        steps, sd = np.arange(count + 2) - (count + 1) / 2, self.sd[:, None]
-        if not self.axis.is_circle:
-            weights = np.exp(-0.5 * steps[1:-1] ** 2 / (spacing**-2 - BLOB_VARIANCE))
-            return sd * (spacing * steps), pt.as_tensor(weights[None] / weights.sum())
-        # Broad noise spreads the blobs evenly round the circle, and no further.
-        gap = ((spacing * sd) ** -4 + count**4) ** -0.25
-        variance = (2 * np.pi) ** 2 * (sd**2 - BLOB_VARIANCE * gap**2)
-        weights = pt.exp((pt.cos(2 * np.pi * gap * steps[1:-1]) - 1) / variance)
-        return gap * steps, weights / weights.sum(axis=1, keepdims=True)
+        spacing, steps = self.quadrature.spacing, self.quadrature.steps
+        weights = np.exp(-0.5 * steps[1:-1] ** 2 / (spacing**-2 - COMPONENT_VARIANCE))
+        return self.sd[:, None] * (spacing * steps), pt.as_tensor(weights[None] / weights.sum())
+
+    def _log_likelihood(self, x: Tensor, centre: Tensor, precision: Tensor) -> Tensor:
+        """Multiplied out, so that the gradient needs no table but the belief itself."""
+        pull = precision * x
+        return pull * centre - pull * x / 2 - precision * centre**2 / 2
+
+    def _directed(self, rise: Tensor) -> Tensor:
+        """A rise in the estimate from one component to the next, as far as it has a direction."""
+        return rise
+
+    def _within_table(self, index: Tensor) -> Tensor:
+        return pt.clip(index, 0, data(self.points - 2.0))
 
     def _interpolate(self, table: Tensor, unit: Array, place: Tensor) -> Tensor:
         """Rows of the table at fractional places."""
         points, row = self.points, np.arange(len(self.unit_trial) * self.points)
         rise = table[data(row - row % points + (row + 1) % points)] - table
-        below = pt.floor(disconnected_grad(place))
-        below = below if self.axis.is_circle else pt.clip(below, 0, data(points - 2.0))
+        below = self._within_table(pt.floor(disconnected_grad(place)))
         # A rejected proposal can make `place` NaN, and no index may ever leave the table.
         flat = below.astype("int64") % data(points) + data(unit * points)[:, None]
 

@@ -5,9 +5,9 @@ import pandas as pd
 from pydantic import PositiveFloat
 from scipy.special import gammaln
 
-from bayesprior import trials as table
+from bayesprior.core.grid import Span
+from bayesprior.data import trials as table
 from bayesprior.graphs import Array
-from bayesprior.grid import Span
 from bayesprior.parts import part
 from bayesprior.tasks.recorded import ColumnTask
 

@@ -8,15 +8,24 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from bayesprior.beliefs import Beliefs, DenseBeliefs, Mixture, RecordedBeliefs, log_mass, scale_rows
+from bayesprior.core.axis import Axis
+from bayesprior.core.beliefs import (
+    Beliefs,
+    DenseBeliefs,
+    Mixture,
+    RecordedBeliefs,
+    log_mass,
+    scale_rows,
+)
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.grid import Span, lay_out
+from bayesprior.core.ridges import WeightRidge
+from bayesprior.core.scope import Scope, Slot, distinct
+from bayesprior.data.strays import refuse_strays
+from bayesprior.data.trials import name_rows
 from bayesprior.errors import InputError
-from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data
-from bayesprior.grid import Axis, Span, lay_out
-from bayesprior.scope import Scope, Slot, distinct
-from bayesprior.strays import refuse_strays
 from bayesprior.tasks.base import Evidence, Task
-from bayesprior.trials import name_rows
 
 # At the finest, half a cell is under the floor on σ, so no likelihood needs more.
 GRID_SIZES = (100, 150, 200, 300, 500, 800)
@@ -58,7 +67,7 @@ class RecordedTask(Task):
         widths = np.sqrt(_variances(self._checked_rows(trials, axis)[0]) + 1e-9)
         return len(np.unique(np.floor(np.log(widths / widths.min()) / np.log(1.25))))
 
-    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+    def ml_estimate(self, trials: pd.DataFrame, axis: Axis) -> Array:
         rows, which = self._checked_rows(trials, axis)
         return peaks(rows, axis)[which]
 
@@ -157,10 +166,11 @@ class _Recorded(Evidence):
             return RecordedBeliefs(
                 self.axis, self.log_likelihood, self.mixture, self.stimulus, self.prior, self.trial
             )
+        self.scope.ridges.append(WeightRidge(power.unknown, self.prior.unknown))
         tempered = power.at(self.trial)[..., None] * data(self.log_likelihood[self.stimulus])
         return DenseBeliefs(self.axis, tempered, self.prior.mapped(log_mass).at(self.trial))
 
-    def face_values(self) -> Estimates:
+    def ml_estimates(self) -> Estimates:
         return Estimates.single(data(peaks(self.log_likelihood, self.axis)[self.stimulus]))
 
     def variance(self) -> Tensor:

@@ -7,15 +7,16 @@ import pandas as pd
 import pytensor.tensor as pt
 from pydantic import Field, PositiveFloat
 
-from bayesprior import trials as table
-from bayesprior.design import Factor
+from bayesprior.core.axis import Axis
+from bayesprior.core.design import Factor
+from bayesprior.core.estimates import Estimates
+from bayesprior.core.grid import lay_out
+from bayesprior.core.scope import Scope, Slot
+from bayesprior.data import trials as table
 from bayesprior.errors import InputError
-from bayesprior.estimates import Estimates
 from bayesprior.graphs import Array, Tensor, data, evaluate
-from bayesprior.grid import Axis, lay_out
 from bayesprior.losses import Loss
 from bayesprior.parts import Parsed, part
-from bayesprior.scope import Scope, Slot
 from bayesprior.tasks.base import Evidence, Task
 from bayesprior.tasks.tuning import Tuning
 
@@ -86,7 +87,7 @@ class Spikes(Task):
     def evidence(self, scope: Scope, prior: Slot | None) -> Evidence:
         raise InputError("Spikes encode a distribution, and are no evidence to form a belief from.")
 
-    def face_value(self, trials: pd.DataFrame, axis: Axis) -> Array:
+    def ml_estimate(self, trials: pd.DataFrame, axis: Axis) -> Array:
         return axis.theta[self.curves(axis).argmax(axis=1)][self.neurons(trials)]
 
     def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -9,12 +9,12 @@ import pandas as pd
 from pydantic import FiniteFloat
 from scipy.interpolate import PchipInterpolator
 
-from bayesprior import trials as table
+from bayesprior.core.axis import Axis
+from bayesprior.data import trials as table
+from bayesprior.data.reading import read_trials
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.grid import Axis
 from bayesprior.parts import part
-from bayesprior.reading import read_trials
 from bayesprior.tasks.base import Label
 
 
@@ -88,7 +88,7 @@ class Tuning:
     def on(self, axis: Axis) -> Array:
         """neurons × cells. The interpolation adds no peak, and is level past the last θ."""
         known = np.array(self.theta)
-        kept = known > 0 if axis.shape == "log" else np.ones(len(known), dtype=bool)
+        kept = known > 0 if axis.is_log else np.ones(len(known), dtype=bool)
         position = axis.position_of(known[kept])
         curves = PchipInterpolator(position, np.array(self.rates)[:, kept], axis=1)
         return curves(axis.position.clip(position[0], position[-1]))

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import bayesprior as bp
-from bayesprior.design import Factor
+from bayesprior.core.design import Factor
 from tests import reference
 from tests.plain import plain_model
 from tests.reference import coin_group, total_variation

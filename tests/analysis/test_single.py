@@ -14,7 +14,7 @@ from scipy import stats
 import bayesprior as bp
 from bayesprior.analysis.outliers import holm
 from bayesprior.analysis.summary import moments
-from bayesprior.grid import Axis
+from bayesprior.core.axis import Axis
 from tests import reference
 
 

@@ -10,11 +10,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import bayesprior as bp
-from bayesprior.archive import Archive
-from bayesprior.batch import shelf
+from bayesprior.batch import cache
 from bayesprior.batch.fits import _fit
-from bayesprior.inference.run import Options
-from bayesprior.planning.simulated import as_result
+from bayesprior.inference.options import Options
 
 
 def square(number, log, cores):
@@ -28,12 +26,12 @@ def square(number, log, cores):
         os._exit(1)
     if number == 6 and not tried:
         raise KeyboardInterrupt
-    return Archive("table", {}, pd.DataFrame({"square": [number**2]}), {})
+    return pd.DataFrame({"square": [number**2]})
 
 
 def run(executor, numbers, log):
     done, failures = executor.run({n: partial(square, n, log) for n in numbers}, "Squaring")
-    return {n: each.trials["square"].item() for n, each in done.items()}, failures
+    return {n: each["square"].item() for n, each in done.items()}, failures
 
 
 @pytest.fixture(scope="module")
@@ -91,12 +89,12 @@ def test_a_batch_obeys_cores_and_progress(coin, study, capsys, monkeypatch):
 
 def test_a_batch_keeps_to_the_cores_that_it_is_given(monkeypatch):
     monkeypatch.setattr("loky.cpu_count", lambda: 16)
-    done, _ = bp.Executor().following({"cores": 1}).run({"job": cores_given}, "")
-    assert done["job"].trials["cores"].item() == 1
+    done, _ = bp.Executor().following(Options(cores=1)).run({"job": cores_given}, "")
+    assert done["job"]["cores"].item() == 1
 
 
 def cores_given(cores):
-    return as_result({"cores": cores})
+    return pd.DataFrame({"cores": [cores]})
 
 
 def test_jobs_wait_for_workers_that_come_later(tmp_path):
@@ -139,20 +137,20 @@ def test_pymcs_sampler_runs_on_a_cluster(cluster, study):
 
 
 def test_kept_results_do_not_outlive_a_change_of_software(tmp_path, monkeypatch):
-    executor, before = bp.Executor(1, folder=tmp_path / "kept"), shelf._software()
+    executor, before = bp.Executor(1, folder=tmp_path / "kept"), cache._software()
     run(executor, [1], tmp_path)
     read = Path.read_bytes
     changes = {
-        "pathlib.Path.read_bytes": lambda path: read(path) + b"#" * (path.name == "losses.py"),
-        "bayesprior.batch.shelf.version": lambda name: "0",
+        "pathlib.Path.read_bytes": lambda path: read(path) + b"#" * (path.name == "minima.py"),
+        "bayesprior.batch.cache.version": lambda name: "0",
     }
     for name, change in changes.items():
         monkeypatch.setattr(name, change)
-        shelf._software.cache_clear()
+        cache._software.cache_clear()
         run(executor, [1], tmp_path)
     monkeypatch.undo()
-    shelf._software.cache_clear()
-    assert (tmp_path / "1").read_text() == "xxx" and shelf._software() == before
+    cache._software.cache_clear()
+    assert (tmp_path / "1").read_text() == "xxx" and cache._software() == before
 
 
 def flat(theta):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from bayesprior.inference.convergence import Convergence
+from bayesprior.inference.sampling.convergence import Convergence
 
 
 @pytest.mark.parametrize(("target_sd", "ok"), [(0.9, True), (5, False)])

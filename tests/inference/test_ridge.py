@@ -35,7 +35,7 @@ def test_the_density_is_the_models_times_the_jacobian(model):
     trials = reference.magnitude_trials(20, 1).assign(subject=[0, 1] * 10)
     built, whitening = prepared(model, trials)
     at = 0.5 * np.random.default_rng(0).normal(size=whitening.layout.size)
-    inputs, flat = [whitening.point, *whitening.curvature.arrays], whitening.flat(at).arrays
+    inputs, flat = [whitening.point, *whitening.curvature.arrays], whitening.identity(at).arrays
     outputs = [pt.concatenate([each.ravel() for each in whitening.values.values()])]
     joined = numpy_function(inputs, outputs)
     steps = 1e-6 * np.eye(len(at))
@@ -64,7 +64,7 @@ def test_the_dirichlets_transform_has_its_jacobian_and_inverse(trials):
     np.testing.assert_allclose(function(at)[2], at)
 
 
-def test_the_climb_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noise(real_data):
+def test_the_optimiser_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noise(real_data):
     """With a trend the mode lies further up the ridge, at 0.35, and a pilot run corrects that."""
     observer = bp.observers.Bayesian(bp.priors.GP(amplitude=2, amplitude_log_sd=0.5, trend=False))
     columns = {"response": "response_s", "subject": "subject"}

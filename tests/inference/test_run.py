@@ -179,7 +179,7 @@ def test_a_real_subject_converges(real_data):
 
 
 def test_chains_that_have_not_mixed_are_extended_not_thrown_away(coin, trials, monkeypatch):
-    monkeypatch.setattr("bayesprior.inference.convergence.MIN_ESS", np.inf)
+    monkeypatch.setattr("bayesprior.inference.sampling.convergence.MIN_ESS", np.inf)
     with pytest.warns(bp.FitWarning):
         short, longer = (coin.fit(trials, seed=1, draws=200, retries=retries) for retries in (0, 1))
     assert longer.sampling.thinning == 2

@@ -23,19 +23,27 @@ from scipy.special import erfc
 
 import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
-from bayesprior.inference.curvature import _precision
-from bayesprior.inference.mode import Mode, find_mode, scattered
-from bayesprior.inference.native import compile_density
-from bayesprior.inference.nuts import Run, run_nutpie
-from bayesprior.inference.vector_loops import vector_erfc, vector_exp, vector_log, with_vector_loops
-from bayesprior.inference.whitening import Layout, Whitening
+from bayesprior.inference.backends.base import compile_density
+from bayesprior.inference.backends.fast.vector_loops import (
+    vector_erfc,
+    vector_exp,
+    vector_log,
+    with_vector_loops,
+)
+from bayesprior.inference.coordinates.blocks import Layout
+from bayesprior.inference.coordinates.curvature import _precision
+from bayesprior.inference.coordinates.mode import Mode, find_mode, for_nuts, scattered
+from bayesprior.inference.coordinates.whitening import Whitening
+from bayesprior.inference.sampling.nuts import Run, sample_nutpie
 from bayesprior.model.build import Observations, build
+from bayesprior.model.designing import design_of
+from bayesprior.model.responses import read_responses
 from tests import reference
 
 
 def prepared(model, trials):
-    design = model.design(trials)
-    built = build(model, design, trials, Observations.of(model.read_responses(trials, design)))
+    design = design_of(model, trials)
+    built = build(model, design, trials, Observations.of(read_responses(model, trials, design)))
     return built, Whitening(built)
 
 
@@ -44,7 +52,7 @@ def test_density_gradient_and_jacobian(trials, study, grouped):
     columns = {"subject": "subject", "condition": "block"} if grouped else {}
     model = bp.Model(bp.tasks.Binomial(), bp.observers.Bayesian(bp.priors.GP(size=5)), **columns)
     built, whitening = prepared(model, study if grouped else trials)
-    mode, rng = find_mode(whitening), np.random.default_rng(0)
+    mode, rng = find_mode(whitening, whitening.compile()), np.random.default_rng(0)
     point = mode.point + 0.3 * rng.normal(size=len(mode.point))
     value, gradient = mode.density(point)
 
@@ -54,9 +62,10 @@ def test_density_gradient_and_jacobian(trials, study, grouped):
     with np.errstate(all="ignore"):
         plain = sum(map(np.sum, built.model.compile_logp(mode=NUMPY_MODE, sum=False)(named)))
     steps = 1e-6 * np.eye(len(point))
-    centre = whitening.plain(point, mode.curvature)
+    centre = whitening.unconstrained(point, mode.curvature)
     jacobian = (
-        np.array([whitening.plain(point + step, mode.curvature) - centre for step in steps]) / 1e-6
+        np.array([whitening.unconstrained(point + step, mode.curvature) - centre for step in steps])
+        / 1e-6
     )
     assert value == pytest.approx(plain + np.linalg.slogdet(jacobian)[1], abs=1e-3)
 
@@ -99,11 +108,11 @@ def test_compiled_code_calls_no_copy_that_the_process_loaded_earlier():
 def test_every_kind_of_graph_has_the_same_key_in_a_new_process():
     script = (
         "from benchmarks.cases import CASES\n"
-        "from bayesprior.inference import native\n"
+        "from bayesprior.inference.backends.fast import density\n"
         "from tests.inference.test_whitening import prepared\n"
-        "native._compile = lambda arguments, graph, key: print(key)\n"
+        "density._compile = lambda arguments, graph, key: print(key)\n"
         "for case in (each for each in CASES if each.method == 'nuts'):\n"
-        "    native._compiled.clear()\n"
+        "    density._compiled.clear()\n"
         "    prepared(case.model, case.trials(60))[1].compile()"
     )
     first, second = (
@@ -134,8 +143,8 @@ def test_a_kink_beside_the_mode_is_not_taken_for_curvature(kink):
     def density(point):
         return 0, -5 * point - np.sign(point - kink)
 
-    shared, _, _ = _precision(density, np.zeros(2), Layout(0, 2, 0, 0))
-    np.testing.assert_allclose(shared, 5 * np.eye(2), atol=1e-6)
+    population, _, _ = _precision(density, np.zeros(2), Layout(0, 2, 0, 0))
+    np.testing.assert_allclose(population, 5 * np.eye(2), atol=1e-6)
 
 
 def test_no_chain_starts_where_the_density_is_zero():
@@ -148,7 +157,7 @@ def test_no_chain_starts_where_the_density_is_zero():
 def test_each_chain_starts_where_it_is_told(seed):
     point, starts = pt.vector(), 1000.0 * np.arange(1, 5)[:, None] * np.ones(2)
     density = compile_density(point, [], -pt.sqrt(1 + point**2).sum())
-    points, _ = run_nutpie(density, Run(1, 1, 4, 0.999, seed, None, False, starts, 1))
+    points, _ = sample_nutpie(density, Run(1, 1, 4, 0.999, seed, None, False, starts, 1))
     np.testing.assert_allclose(points[:, 0], starts, atol=300)
 
 
@@ -165,16 +174,14 @@ def test_a_loop_that_takes_a_scalar_is_not_wrapped_out_of_reach_of_inlining():
     assert all(isinstance(each.type, pt.TensorType) for each in loop.inputs)
 
 
-STEEP = pytest.mark.xfail(strict=True, reason="With nuisance terms it is steep from 2 SDs on.")
-
-
-@pytest.mark.parametrize("nuisance", ["none", pytest.param("auto", marks=STEEP)])
+@pytest.mark.parametrize("nuisance", ["none", "auto"])
 def test_a_long_lengthscale_leaves_no_steep_direction(nuisance):
     coin = bp.Model("binomial", nuisance=nuisance)
     rng = np.random.default_rng(0)
     trials = reference.coin_subject(reference.one_coin(400, rng), np.ones_like, 0.015, rng)
     whitening = prepared(coin, trials)[1]
-    mode, whitened = find_mode(whitening), slice(whitening.layout.hyper, None)
+    mode, whitened = find_mode(whitening, whitening.compile()), slice(whitening.layout.hyper, None)
+    mode = for_nuts(whitening, mode, mode.point[None])[0]  # the coordinates that NUTS runs in
     far = mode.point + 4 * np.eye(len(mode.point))[1]
     slopes = [
         mode.density(far + step)[1] - mode.density(far)[1] for step in 1e-4 * np.eye(len(far))
@@ -183,7 +190,9 @@ def test_a_long_lengthscale_leaves_no_steep_direction(nuisance):
 
 
 def test_a_built_model_does_not_outlive_its_user(coin, trials):
-    built = build(coin, coin.design(trials), trials, Observations.of(trials["response"].to_numpy()))
+    built = build(
+        coin, design_of(coin, trials), trials, Observations.of(trials["response"].to_numpy())
+    )
     tables = [
         weakref.ref(v) for v in ancestors([built.responses.centre]) if isinstance(v, SharedVariable)
     ]

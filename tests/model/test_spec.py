@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayesprior as bp
+from bayesprior.model.designing import design_of
 from bayesprior.model.files import ready_made
 from bayesprior.parts import to_record
 
@@ -63,7 +64,7 @@ def test_a_model_prints_its_hyperpriors(coin):
 
 
 def test_the_design_ignores_the_responses(coin, trials):
-    assert coin.design(trials) == coin.design(trials.drop(columns="response"))
+    assert design_of(coin, trials) == design_of(coin, trials.drop(columns="response"))
 
 
 @pytest.mark.parametrize("name", ready_made())
@@ -76,12 +77,12 @@ def test_every_ready_made_model_simulates_data_that_it_accepts(name):
 
 
 def test_column_names_match_regardless_of_case_and_spaces(coin, trials):
-    assert coin.design(trials.rename(columns={"n": " N ", "k": "K"})) == coin.design(trials)
+    assert design_of(coin, trials.rename(columns={"n": " N ", "k": "K"})) == design_of(coin, trials)
 
 
 def test_the_gp_has_the_matern_covariance(trials):
     coin = bp.Model("binomial", bp.observers.Bayesian(bp.priors.GP(trend=False)), nuisance="none")
-    basis = coin.observer.prior.on(coin.design(trials).axis, "beta")
+    basis = coin.observer.prior.on(design_of(coin, trials).axis, "beta")
     spectrum = 16 / 3 * 5**2.5 / 0.2**5 * (5 / 0.2**2 + basis.frequency**2) ** -3
     difference = basis.basis[:, 40] - basis.basis[:, 55]
     r = 5**0.5 * 0.15 / 0.2
@@ -97,10 +98,10 @@ def test_the_gp_has_the_matern_covariance(trials):
 
 
 @pytest.mark.parametrize("lengthscale", [0.08, 0.25, 0.6])
-def test_the_waves_that_subjects_share_hold_little_of_an_effect(coin, trials, lengthscale):
-    process = bp.priors.GP(lengthscale=lengthscale).on(coin.design(trials).axis, "beta")
+def test_the_basis_functions_that_subjects_share_hold_little_of_an_effect(coin, trials, lengthscale):
+    process = bp.priors.GP(lengthscale=lengthscale).on(design_of(coin, trials).axis, "beta")
     variance = (5 / lengthscale**2 + process.frequency**2) ** -3
-    assert variance[: process.own_size].sum() > 0.998 * variance.sum()
+    assert variance[: process.subject_size].sum() > 0.998 * variance.sum()
 
 
 def test_simulated_noise_is_independent_of_stimuli_drawn_from_the_same_seed():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import bayesprior as bp
 from bayesprior.fit.fitting import prepare
+from bayesprior.model.designing import design_of
 
 RNG = np.random.default_rng(0)
 TIMES = pd.DataFrame({"stimulus": RNG.choice(np.linspace(500, 1200, 8), 200), "response": 800.0})
@@ -46,19 +47,20 @@ def test_a_code_in_many_rows_is_refused_until_it_is_declared(task, trials):
     declared = bp.Model(task, data=bp.Selection(missing=[-999, "-6.28e66"]))
     with pytest.warns(bp.FitWarning, match="1 of 170 trials have no response.* row 51"):
         design = prepare(declared, coded)[0]
-    assert design.axis == bp.Model(task).design(trials[30:]).axis
+    assert design.axis == design_of(bp.Model(task), trials[30:]).axis
 
 
 def test_a_stated_window_lets_a_real_extreme_in():
     model = bp.Model(bp.tasks.Magnitude(grid=(0, 1500)))
-    assert model.design(spoilt(TIMES, "stimulus", 85)).axis.low == 0
+    assert design_of(model, spoilt(TIMES, "stimulus", 85)).axis.low == 0
 
 
 @given(st.integers(0, 10_000), st.integers(5, 500), st.sampled_from(["normal", "uniform"]))
 def test_ordinary_stimuli_have_no_strays(seed, size, kind):
     stimuli = getattr(np.random.default_rng(seed), kind)(size=size)
     assert (
-        bp.Model("magnitude").design(pd.DataFrame({"stimulus": stimuli})).axis.low < stimuli.min()
+        design_of(bp.Model("magnitude"), pd.DataFrame({"stimulus": stimuli})).axis.low
+        < stimuli.min()
     )
 
 

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import bayesprior as bp
+from bayesprior.core.axis import Axis
 from bayesprior.graphs import NUMPY_MODE, data, evaluate
-from bayesprior.grid import Axis
 from bayesprior.noise.responses import Responses
 from bayesprior.noise.scale import ResponseScale
 from tests.plain import plain_model

@@ -8,12 +8,12 @@ import xarray as xr
 from scipy import stats
 
 import bayesprior as bp
-from bayesprior.design import Steps
+from bayesprior.core.axis import Axis
+from bayesprior.core.design import Steps
 from bayesprior.fit.fitting import prepare
 from bayesprior.graphs import NUMPY_MODE, data, evaluate
-from bayesprior.grid import Axis
-from bayesprior.inference.compression import compress
 from bayesprior.model.build import build
+from bayesprior.model.compression import compress
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.record import history_of, observations
 from bayesprior.noise.families import Gaussian

@@ -11,6 +11,7 @@ import bayesprior as bp
 from bayesprior.analysis.comparison.strategies import rivals_of
 from bayesprior.fit.fitting import prepare
 from bayesprior.model.record import history_of
+from bayesprior.model.spec import terms_of
 from bayesprior.parts import to_record
 from tests import people, reference
 from tests.people import Habits
@@ -74,7 +75,7 @@ def test_a_running_coin_is_in_order_however_steadily_it_falls(coin):
 
 
 def kinds(model):
-    return {each.kind for each in model.terms()}
+    return {each.kind for each in terms_of(model)}
 
 
 def test_each_task_gets_the_terms_that_have_a_meaning_for_it():

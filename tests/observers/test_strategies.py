@@ -7,7 +7,9 @@ from scipy import special, stats
 
 import bayesprior as bp
 from bayesprior.analysis.comparison.strategies import standard_set
+from bayesprior.model.designing import design_of
 from bayesprior.model.files import ready_made
+from bayesprior.model.responses import read_responses
 from tests import reference
 
 FLIPS = reference.independent_flips(60, np.random.default_rng(0))
@@ -108,7 +110,7 @@ def test_every_standard_strategy_runs_on_every_paradigm_with_groups(name):
     for observer in standard_set(model).values():
         rival = bp.Model(model.task, observer, model.noise, model.response, "subject", "block")
         drawn = rival.simulate(rival.example_design(8, 2, seed=1), seed=1)
-        assert np.isfinite(rival.read_responses(drawn, rival.design(drawn))).all()
+        assert np.isfinite(read_responses(rival, drawn, design_of(rival, drawn))).all()
 
 
 def test_an_observer_with_no_meaning_is_refused():

@@ -7,8 +7,11 @@ from scipy import stats
 
 import bayesprior as bp
 from bayesprior.graphs import data, numpy_function
-from bayesprior.inference.compression import compress
 from bayesprior.model.build import Observations
+from bayesprior.model.compression import compress
+from bayesprior.model.designing import design_of
+from bayesprior.model.forward import responses_of
+from bayesprior.model.responses import read_responses
 from bayesprior.priors.fixed import as_fixed
 from tests import reference
 from tests.reference import DURATIONS, SKEWED_DURATIONS, perceive
@@ -23,7 +26,7 @@ def two_humps(theta):
 
 
 def log_likelihood(model, design, trials, response, **truth):
-    responses, scope = model.forward(design, trials)
+    responses, scope = responses_of(model, design, trials)
     values = [
         as_fixed(truth[name]).mass(design.axis)
         if slot.unknown.on_grid
@@ -36,7 +39,7 @@ def log_likelihood(model, design, trials, response, **truth):
 
 def largest_gap(model, stimuli, stimulus, sample, points, **truth):
     """Between the sample's CDF and the integral of the model's density."""
-    design = model.design(pd.DataFrame({"stimulus": stimuli}))
+    design = design_of(model, pd.DataFrame({"stimulus": stimuli}))
     middles = (points[1:] + points[:-1]) / 2
     trials = pd.DataFrame({"stimulus": np.full(len(middles), stimulus)})
     mass = np.exp(log_likelihood(model, design, trials, middles, **truth)) * np.diff(points)
@@ -133,7 +136,7 @@ def test_discrimination():
 
     expected = [np.mean(estimate(test, 0.35) > estimate(4, 0.12)) for test in trials.test]
     found = log_likelihood(
-        model, model.design(trials), trials, np.ones(6), prior=slow, sensory_sigma=[0.12, 0.35]
+        model, design_of(model, trials), trials, np.ones(6), prior=slow, sensory_sigma=[0.12, 0.35]
     )
     np.testing.assert_allclose(np.exp(found), expected, atol=0.01)
 
@@ -150,7 +153,7 @@ def test_classification(boundaries, loss, exponent):
         bp.tasks.Classification(boundaries=boundaries), bp.observers.Bayesian(loss=loss)
     )
     design, trials = (
-        model.design(pd.DataFrame({"stimulus": [500, 1200]})),
+        design_of(model, pd.DataFrame({"stimulus": [500, 1200]})),
         pd.DataFrame({"stimulus": 800 + 0 * expected}),
     )
     found = log_likelihood(
@@ -169,7 +172,7 @@ def test_compressed_trials_keep_the_likelihood_ratios(motor):
     trials = reference.magnitude_trials(10_000, 0, np.linspace(500, 1200, 8), (90,), motor)
     trials.loc[::97, "response"] = np.linspace(0, 2000, 104)
     model = bp.Model("magnitude")
-    design, response = model.design(trials), trials["response"].to_numpy()
+    design, response = design_of(model, trials), trials["response"].to_numpy()
     few = compress(model, design, trials, Observations.of(response))
     assert len(few.values) < 1200
     assert few.weights.sum() == 10_000
@@ -232,5 +235,5 @@ def test_noise_settings_without_a_meaning():
 def test_a_choice_marked_as_missing_is_unanswered():
     model = bp.Model(bp.tasks.Classification(boundaries=(2,), categories=("short", "None")))
     trials = pd.DataFrame({"stimulus": [1, 2, 3, 3], "response": ["short", "NA", "None", "null"]})
-    found = model.read_responses(trials, model.design(trials))
+    found = read_responses(model, trials, design_of(model, trials))
     np.testing.assert_array_equal(found, [0, np.nan, 1, np.nan])

@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 import bayesprior as bp
-from bayesprior.inference.compression import compress
 from bayesprior.model.build import Observations
+from bayesprior.model.compression import compress
+from bayesprior.model.designing import design_of
 from tests import reference
 from tests.reference import CELLS, bimodal, total_variation
 
@@ -99,6 +100,6 @@ def test_neurons_that_are_silent_under_a_flat_prior_are_not_compressed_into_one(
     model = bp.Model(bp.tasks.Spikes(bp.tasks.Tuning.bumps(30, 0, 1, 0.07, 80, baseline=-20)))
     trials = model.simulate(model.example_design(600), prior=stats.beta(10, 10), seed=1)
     few = compress(
-        model, model.design(trials), trials, Observations.of(trials["response"].to_numpy())
+        model, design_of(model, trials), trials, Observations.of(trials["response"].to_numpy())
     )
     assert len(few.rows) == 30

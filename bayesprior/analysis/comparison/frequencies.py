@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from bayesprior.analysis.summary import LEVEL, tails
 from bayesprior.graphs import in_double_precision
-from bayesprior.inference.cache import with_sound_cache
+from bayesprior.inference.backends.cache import with_sound_cache
 
 
 @in_double_precision

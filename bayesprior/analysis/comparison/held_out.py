@@ -10,22 +10,21 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import logsumexp, softmax
 
-from bayesprior import trials as table
 from bayesprior.analysis.loo import psis
-from bayesprior.archive import Archive
 from bayesprior.batch.executor import Executor
 from bayesprior.batch.fits import Prepared
 from bayesprior.batch.workers import Job
-from bayesprior.design import SUBJECT
+from bayesprior.core.design import SUBJECT
+from bayesprior.core.scope import distinct
+from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
+from bayesprior.data import trials as table
 from bayesprior.errors import InputError
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
-from bayesprior.inference.convergence import MAX_PARETO_K
-from bayesprior.inference.run import Options
+from bayesprior.inference.options import Options
+from bayesprior.inference.sampling.convergence import MAX_PARETO_K
 from bayesprior.model.spec import ModelSpec
-from bayesprior.scope import distinct
-from bayesprior.vectorised import TRIALS_AT_ONCE, blocks
 
 type Unit = Literal["trial", "sequence", "subject"]
 
@@ -62,16 +61,17 @@ def held_out(
     jobs: dict[tuple[str, int], Job] = {}
     for name, fit in fits.items():
         poor = np.flatnonzero(scores[name]["unreliable"])
-        if not _integrates_subjects(fit, by):  # which no refit can do better
+        # No refit can do better than integrating, or repeat what the user added to a model.
+        if fit.sampling.backend and not _integrates_subjects(fit, by):
             options = replace(fit.sampling.options, progress=False, retries=0, method="nuts")
             options = replace(options, chains=min(options.chains, 2))  # a mean needs few draws
-            given = fit.model, (fit.design, fit.trials, _responses(fit)), options, units
+            given = fit.model, (fit.design, fit.trials, fit.response_column), options, units
             jobs |= {
                 (name, fold): partial(_refit, *given, poor[fold::FOLDS])
                 for fold in range(min(FOLDS, len(poor)))
             }
     for (name, _), refit in executor.run(jobs, "Refitting")[0].items():
-        scores[name].loc[refit.trials.index, refit.trials.columns] = refit.trials
+        scores[name].loc[refit.index, refit.columns] = refit
     return scores
 
 
@@ -94,10 +94,6 @@ def _importance_sampled(fit: Result, units: Array, by: Unit) -> pd.DataFrame:
     return scores.assign(refitted=False, unreliable=~(scores["pareto_k"] <= MAX_PARETO_K))
 
 
-def _responses(fit: Result) -> Array:
-    return fit.model.read_responses(fit.trials, fit.design)
-
-
 def _by_unit(log_likelihood: Callable[[Array], Array], units: Array, wanted: Array) -> Array:
     """From a function that gives draws × trials for some of the answered ones: units × draws."""
     places, totals = np.flatnonzero(np.isin(units, wanted)), 0
@@ -114,13 +110,13 @@ def _refit(
     units: Array,
     left_out: Array,
     cores: int,
-) -> Archive:
+) -> pd.DataFrame:
     """The trials stay in the table, unanswered, so that the design and the history are the same."""
     design, trials, response = prepared
     kept, answered = response.copy(), np.flatnonzero(~np.isnan(response))
     kept[answered[np.isin(units, left_out)]] = np.nan
     options = replace(options, cores=cores)
-    refit = fitting.fit_prepared(Result, model, design, trials, kept, options, refine=False)
+    refit = fitting.fit_prepared(model, design, trials, kept, options, refine=False)
 
     def scored(places: Array) -> Array:
         rows = answered[places]
@@ -130,4 +126,4 @@ def _refit(
     effective = 1 / (softmax(log_likelihood, axis=1) ** 2).sum(axis=1)
     elpd = logsumexp(log_likelihood, axis=1) - np.log(log_likelihood.shape[1])
     scores = {"elpd": elpd, "refitted": True, "unreliable": effective < LEAST_EFFECTIVE_DRAWS}
-    return Archive("table", {}, pd.DataFrame(scores, left_out), {})
+    return pd.DataFrame(scores, left_out)

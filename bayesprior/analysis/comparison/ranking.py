@@ -11,13 +11,13 @@ import arviz as az
 import numpy as np
 import pandas as pd
 
-from bayesprior import trials as table
 from bayesprior.analysis.comparison.frequencies import frequencies
 from bayesprior.analysis.comparison.held_out import Unit, held_out, units_of
 from bayesprior.analysis.loo import as_elpd
 from bayesprior.analysis.nuisance import listed, used_terms
 from bayesprior.analysis.residuals import unexplained
 from bayesprior.batch.executor import Executor
+from bayesprior.data import trials as table
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 

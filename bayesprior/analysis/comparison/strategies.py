@@ -9,15 +9,12 @@ import pandas as pd
 from bayesprior.analysis.comparison.held_out import Unit, check_unit
 from bayesprior.analysis.comparison.ranking import Comparison, compare
 from bayesprior.batch.executor import Executor
-from bayesprior.batch.fits import batch_options, fit_all
+from bayesprior.batch.fits import fit_all, for_a_batch
 from bayesprior.errors import InputError
 from bayesprior.fit import fitting
-from bayesprior.fit.result import Result
-from bayesprior.model.spec import ModelSpec
+from bayesprior.inference.options import Options
+from bayesprior.model.spec import ModelSpec, terms_of
 from bayesprior.observers import Bayesian, Observer
-
-# Ranking needs fewer draws than a band does, and a rival that misfits badly may never converge.
-OPTIONS: dict[str, Any] = {"draws": 400, "tune": 200, "retries": 1}
 
 type Strategies = Mapping[str, Any] | Sequence[str] | None
 
@@ -54,7 +51,7 @@ def observers_named(
 def with_common_terms[K](models: Mapping[K, ModelSpec]) -> dict[K, ModelSpec]:
     """None keeps a default nuisance term that would let it pass for another of them."""
     blurring = {kind for each in models.values() for kind in each.observer.stands_for}
-    return {name: replace(each, nuisance=each.terms(blurring)) for name, each in models.items()}
+    return {name: replace(each, nuisance=terms_of(each, blurring)) for name, each in models.items()}
 
 
 def rivals_of(
@@ -65,19 +62,18 @@ def rivals_of(
 
 
 def fit_and_compare(
-    kind: type[Result],
     models: Mapping[str, ModelSpec],
     trials: pd.DataFrame,
     by: Unit | None,
     executor: Any,
-    options: dict[str, Any],
+    options: Options,
 ) -> Comparison:
     if len(models) < 2:
         raise InputError("Name two or more strategies to compare.")
     first, runner = next(iter(models.values())), Executor.parse(executor).following(options)
-    settings, prepared = batch_options(OPTIONS, options), fitting.prepare(first, trials)
+    settings, prepared = for_a_batch(options), fitting.prepare(first, trials)
     if by is not None:
         check_unit(first, by)
     cases = {name: (each, prepared, settings) for name, each in models.items()}
-    fits = fit_all(kind, cases, runner, "Fitting strategies")
+    fits = fit_all(cases, runner, "Fitting strategies")
     return compare(fits, by, runner, fits.failures)

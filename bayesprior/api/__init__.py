@@ -1,0 +1,1 @@
+"""What users call. Each method is one call into a lower layer."""

@@ -1,0 +1,1 @@
+"""What the parts of a model pass to each other."""

@@ -1,0 +1,1 @@
+"""From a graph of a log density to something that a sampler can call."""

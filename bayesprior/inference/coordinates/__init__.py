@@ -1,0 +1,1 @@
+"""Exact changes of variables that make a posterior easy to sample."""

@@ -1,0 +1,1 @@
+"""Drawing from a density, and judging the draws."""

@@ -1,0 +1,111 @@
+"""Whether draws can be trusted."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+import xarray as xr
+from arviz_stats.base import array_stats
+
+from bayesprior.graphs import Array
+
+# The first two are those of Vehtari and others (2021), and the third of Vehtari and others (2024).
+MAX_R_HAT = 1.01
+MIN_ESS = 400
+MAX_PARETO_K = 0.7
+THETA_POINTS = 12  # priors are smooth, so a few points across the window speak for the rest
+
+
+def log_weights(stats: xr.Dataset) -> Array:
+    """Of the draws: all 0, unless they come from a Laplace approximation."""
+    if "log_q" not in stats:
+        return np.zeros(stats.sizes["chain"] * stats.sizes["draw"])
+    return np.maximum((stats["log_p"] - stats["log_q"]).to_numpy().ravel(), -1e300)
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Of NUTS, or for a Laplace fit the Pareto k of its importance weights alone."""
+
+    divergences: int = 0
+    r_hat: float | None = None
+    ess: float | None = None
+    pareto_k: float | None = None
+    worst: str | None = None  # the quantity with the largest R-hat
+
+    @classmethod
+    def of_nuts(cls, posterior: xr.Dataset, stats: xr.Dataset) -> "Convergence":
+        if "theta" in posterior.dims:
+            points = np.linspace(0, posterior.sizes["theta"] - 1, THETA_POINTS).round().astype(int)
+            posterior = posterior.isel(theta=points)
+        columns = [each.to_numpy().reshape(*each.shape[:2], -1) for each in posterior.values()]
+        draws = np.moveaxis(np.concatenate(columns, axis=-1), -1, 0)
+        varies = np.ptp(draws, axis=(1, 2)) > 0  # a fixed prior has nothing to converge
+        draws = draws[varies]
+        if not len(draws):
+            return cls(int(stats["divergences"].sum()), np.inf, 0.0)
+        halves = (
+            draws
+            if draws.shape[1] > 1
+            else draws[:, 0, : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
+        )
+        r_hat, ess = array_stats.rhat(halves), array_stats.ess(draws)
+        worst = _name_of(posterior, np.flatnonzero(varies)[np.nanargmax(r_hat)])
+        figures = int(stats["divergences"].sum()), float(np.nanmax(r_hat)), float(np.nanmin(ess))
+        return cls(*figures, worst=worst)
+
+    @classmethod
+    def of_laplace(cls, stats: xr.Dataset) -> "Convergence":
+        # psislw takes log-likelihoods, whose negatives are the log weights.
+        return cls(pareto_k=float(array_stats.psislw(-log_weights(stats))[1]))
+
+    @property
+    def mixed(self) -> bool:
+        return (
+            self.r_hat is None
+            or self.ess is None
+            or (self.r_hat <= MAX_R_HAT and self.ess >= MIN_ESS)
+        )
+
+    @property
+    def ok(self) -> bool:
+        if self.pareto_k is not None:
+            return self.pareto_k <= MAX_PARETO_K
+        return self.mixed and self.divergences == 0
+
+    @property
+    def figures(self) -> str:
+        return (
+            f"largest R-hat {self.r_hat:.3f}, smallest effective sample size {self.ess:.0f}, "
+            f"{self.divergences} divergence{'s' * (self.divergences != 1)}"
+        )
+
+    def __str__(self) -> str:
+        if self.pareto_k is not None:
+            figure = f"its importance weights have a Pareto k of {self.pareto_k:.2f}"
+            if self.ok:
+                return f"The Laplace approximation is close to the posterior: {figure}."
+            return (
+                f"The Laplace approximation is rough: {figure}, above {MAX_PARETO_K}. "
+                'Fit with method="nuts" before you quote an interval.'
+            )
+        if self.ok:
+            return f"The sampler converged: {self.figures}."
+        where = f" The chains differ most in {self.worst}." * bool(self.worst and not self.mixed)
+        return (
+            f"The sampler has not converged: {self.figures}.{where} R-hat should be at most {MAX_R_HAT} "
+            f"and the sample size at least {MIN_ESS}, with no divergences. Do not rely on these "
+            "results. The summary shows which parameters fall short. Take more draws, or try a "
+            "model that suits the responses better."
+        )
+
+
+def _name_of(posterior: xr.Dataset, column: int) -> str:
+    """Of one among all the variables' values laid end to end, as a summary labels it."""
+    ends = np.cumsum([prod(each.shape[2:]) for each in posterior.values()])
+    place = int(np.searchsorted(ends, column, side="right"))
+    draws = list(posterior.values())[place]
+    index = np.unravel_index(column - np.r_[0, ends][place], draws.shape[2:] or (1,))
+    places = zip(draws.dims[2:], index, strict=False)
+    levels = ", ".join(str(draws[dim].to_numpy()[i]) for dim, i in places if dim != "theta")
+    return f"{draws.name}[{levels}]" if levels else str(draws.name)

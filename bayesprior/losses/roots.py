@@ -1,0 +1,69 @@
+"""The one minimum of a convex expected loss, found where its slope crosses zero."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+
+from bayesprior.core.axis import Axis
+from bayesprior.core.beliefs import Beliefs
+from bayesprior.core.estimates import Estimates
+from bayesprior.graphs import (
+    Array,
+    Tensor,
+    data,
+    with_gradient_of,
+)
+
+
+def slopes_of(table: Array, axis: Axis) -> Array:
+    """Of a loss in its estimate, at the edges between cells."""
+    return np.diff(table, axis=0) / np.diff(axis.theta)[:, None]
+
+
+def has_one_minimum(table: Array, axis: Axis) -> bool:
+    """Whether a loss is convex in the estimate, with no flat floor."""
+    slopes = slopes_of(table, axis)
+    rounding = 1e-9 * (np.abs(table[1:]) + np.abs(table[:-1])) / np.diff(axis.theta)[:, None]
+    is_convex = (np.diff(slopes, axis=0) >= -(rounding[1:] + rounding[:-1])).all()
+    return bool(is_convex and (np.abs(slopes) <= rounding).sum(axis=0).max() <= 1)
+
+
+def level_point(beliefs: Beliefs, slopes: Array) -> Estimates:
+    """Where the expected slope, as a quadratic spline, rises through zero. It does so just once."""
+    first = np.minimum(2 * slopes[0] - slopes[1], -np.abs(slopes[0]))  # which keeps it on the grid
+    last = np.maximum(2 * slopes[-1] - slopes[-2], np.abs(slopes[-1]))
+    table = np.vstack([2 * first - slopes[0], first, slopes, last, 2 * last - slopes[-1]])
+    at_edges = beliefs.expected(data(table))
+    fixed = disconnected_grad(at_edges)
+    found, rise = rising_root(
+        (fixed[:-1] + fixed[1:]) / 2, lambda cell: pick(fixed, cell + 1) - pick(fixed, cell)
+    )
+    away = abs(found - data(np.arange(len(table)) - 0.5)[:, None])
+    spline = pt.maximum(1.5 - away, 0) ** 2 / 2 - 1.5 * pt.maximum(0.5 - away, 0) ** 2
+    found = with_gradient_of(-(at_edges * spline).sum(axis=0) / rise, found)
+    return at_cell(beliefs.axis, found - 1)
+
+
+def rising_root(curve: Tensor, slope_at: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+    """Where each rising column crosses zero, if its slope is straight between entries; that slope.
+
+    Callers take the gradient from a step of Newton's there, which is far cheaper than this one's.
+    """
+    cell = pt.clip((curve < 0).sum(axis=0) - 1, 0, curve.shape[0] - 2)
+    here, following = slope_at(cell), slope_at(cell + 1)
+    scale = here + following
+    short, here, bend = -pick(curve, cell) / scale, here / scale, (following - here) / scale
+    slope = pt.sqrt(pt.maximum(here**2 + 2 * short * bend, 1e-12))
+    return cell + 2 * short / (here + slope), slope * scale
+
+
+def at_cell(axis: Axis, cell: Tensor) -> Estimates:
+    position = (cell + data(0.5 - axis.below)) / data(float(axis.size))
+    return Estimates.single(axis.theta_at(position, data))
+
+
+def pick(table: Tensor, cell: Tensor) -> Tensor:
+    """table[cell[row], row] for every row."""
+    return table.ravel()[cell * table.shape[1] + pt.arange(table.shape[1])]

@@ -1,0 +1,90 @@
+"""From a model and its trials to a `Design`: the grid and the factors."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayesprior.core.design import CONDITION, SUBJECT, TIME, Design, Factor
+from bayesprior.core.history import RUNNING_SHARE, previous_rows
+from bayesprior.data import trials as table
+from bayesprior.errors import InputError
+from bayesprior.graphs import in_double_precision
+from bayesprior.model.forward import answering_of
+from bayesprior.model.spec import ModelSpec, run_columns
+
+# Names that a user's column cannot lend to a dimension, as ArviZ or a result already uses them.
+_TAKEN = {SUBJECT, CONDITION, TIME, "chain", "draw", "sample", "trial", "theta", "response"}
+_TAKEN |= {"mean", "sd", "lower", "upper", "quantile", "ess_bulk", "r_hat"}
+_TAKEN |= {"prior", "amplitude", "lengthscale", "exponent", "precision", "sensory_sigma"}
+_TAKEN |= {"sigma", "lapse_rate", "bias", "gain", "anchor", "pull", "slope", "intercept"}
+_TAKEN |= {"trend_scale", "distortion", "likelihood_power", "noise_growth"}
+_TAKEN |= {"response_pull", "stimulus_pull", "error_carry", "repeat_rate"}
+LEAST_CELLS = 8
+
+
+def design_of(spec: ModelSpec, trials: pd.DataFrame) -> Design:
+    """Check the stimuli and labels, and fix the grid and the factors. Reads no response."""
+    axis, factors = spec.task.axis(trials), _main_factors(spec, trials)
+    for columns in (spec.task.noise_columns(), (spec.noise.by,) if spec.noise.by else ()):
+        factors = _with_factor(factors, trials, columns, _TAKEN)
+    if axis.size < LEAST_CELLS:
+        raise InputError(f"A fit needs a grid of {LEAST_CELLS} or more cells, not {axis.size}.")
+    if spec.sequence:
+        table.labels(trials, spec.sequence)
+    codes = {f.dim: f.codes(trials) for f in factors if f.dim in (SUBJECT, CONDITION)}
+    crossed = len(codes) == 2 and pd.DataFrame(codes).drop_duplicates()[SUBJECT].duplicated().any()
+    previous = previous_rows(trials, run_columns(spec))
+    accumulates = (
+        spec.task.continues(trials, previous).sum() > RUNNING_SHARE * (previous >= 0).sum()
+    )
+    design = Design(axis, factors, spec.pooling, bool(crossed), bool(accumulates))
+    design.check_size()
+    return _with_declared_factors(spec, design, trials)
+
+
+@in_double_precision
+def _with_declared_factors(spec: ModelSpec, design: Design, trials: pd.DataFrame) -> Design:
+    """Parts declare their parameters as they build the graph, so this builds that of one trial."""
+    scope = answering_of(spec, replace(design, has_history=True), trials, np.arange(1), None)[1]
+    factors, taken = design.factors, _TAKEN | scope.slots.keys()
+    for column in (slot.unknown.by for slot in scope.slots.values()):
+        factors = _with_factor(factors, trials, (column,) if column else (), taken)
+    return replace(design, factors=factors)
+
+
+def _main_factors(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Factor, ...]:
+    factors = []
+    if spec.subject:
+        factors.append(Factor.of_labels(SUBJECT, trials, spec.subject))
+    if spec.pooling == "complete":
+        factors.clear()
+    if spec.condition:
+        factors.append(Factor.of_labels(CONDITION, trials, spec.condition))
+    if spec.drift:
+        factors.append(Factor.of_time(spec.drift, trials))
+    for factor in factors:
+        if len(factor.levels) == 1:
+            setting = "drift" if factor.dim == TIME else factor.dim
+            raise InputError(
+                f"Column {factor.column!r} has the one value {factor.levels[0]!r}, so it cannot "
+                f"serve as {setting}. Leave {setting} out of the model, or name another column."
+            )
+    return tuple(factors)
+
+
+def _with_factor(
+    factors: tuple[Factor, ...],
+    trials: pd.DataFrame,
+    columns: tuple[str, ...],
+    taken: Collection[str],
+) -> tuple[Factor, ...]:
+    """With one for a column, or for a pair that share their levels, unless it is there already."""
+    if not columns or columns[0] in [factor.column for factor in factors]:
+        return factors
+    dim = re.sub(r"\W+", "_", columns[0]) if len(columns) == 1 else "noise_level"
+    while dim in taken or dim in [factor.dim for factor in factors]:
+        dim += "_level"
+    return *factors, Factor.of_labels(dim, trials, *columns)

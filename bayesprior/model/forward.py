@@ -1,0 +1,46 @@
+"""From a model's named parameters to the distribution of each response, as a graph."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesprior.core.design import Design
+from bayesprior.core.history import History
+from bayesprior.core.scope import Scope
+from bayesprior.graphs import Array, in_double_precision
+from bayesprior.model.spec import ModelSpec, run_columns, terms_of
+from bayesprior.noise.answering import Answering
+from bayesprior.noise.responses import Responses
+
+
+def answering_of(
+    spec: ModelSpec, design: Design, trials: pd.DataFrame, rows: Array, history: History | None
+) -> tuple[Answering, Scope]:
+    """The graph from the parameters, which the scope holds, through every nuisance term."""
+    terms = [(each, each.parameters(spec.task, design)) for each in terms_of(spec)]
+    on_offer: Any = {each.name: each for _, parameters in terms for each in parameters}
+    scope = Scope(design, trials, rows, run_columns(spec), history, on_offer)
+    estimates = spec.observer.estimates(spec.task, scope)
+    answering = spec.noise.answering(estimates, spec.task, design.axis)
+    for term, parameters in (each for each in terms if each[0].stage):
+        slots = [scope.nuisance(each.name) for each in parameters]
+        if all(slots):
+            answering = term.apply(answering, [slot.column() for slot in slots if slot], scope)
+    return answering, scope
+
+
+@in_double_precision
+def responses_of(
+    spec: ModelSpec,
+    design: Design,
+    trials: pd.DataFrame,
+    rows: Array | None = None,
+    history: History | None = None,
+) -> tuple[Responses, Scope]:
+    """The same, on to the responses in `rows`. With no history, no trial leans on another."""
+    rows = covered = np.arange(len(trials)) if rows is None else rows
+    if history and design.accumulates:  # where an error lingers from the row before
+        covered = np.r_[rows, np.setdiff1d(history.previous[rows], np.r_[rows, -1])]
+    answering, scope = answering_of(spec, design, trials, covered, history)
+    return answering.responses(scope, rows, covered, np.arange(len(covered))), scope
