@@ -17,7 +17,18 @@ USER_CODE = "user_code"
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 def part[T](cls: type[T]) -> type[T]:
-    """Class decorator: a frozen dataclass whose fields are validated when it is made."""
+    """Make a class a frozen dataclass, whose fields are validated when it is made.
+
+    Parameters
+    ----------
+    cls : type
+        A task, observer, prior, loss or nuisance term, with its settings as annotated fields.
+
+    Returns
+    -------
+    type
+        The same class.
+    """
     config = pydantic.ConfigDict(extra="forbid", arbitrary_types_allowed=True)
     made: Any = pydantic.dataclasses.dataclass(cls, frozen=True, config=config)
     validate = made.__init__
@@ -88,7 +99,7 @@ class Registry:
         raise InputError(f"{value!r:.60} is not a {cls.__name__.lower()}, nor the name of one.")
 
     def describe(self) -> str:
-        """This part in words, hyperpriors included."""
+        """The part in words, hyperpriors included."""
         return repr(self)
 
 

@@ -13,6 +13,10 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PROMISES = {
     "README.md": "fit.check().ok",
     "docs/guide.md": "fit.check().ok and len(fits) == 2",
+    "docs/extending.md": "fit.check().ok and joint.check().converged and all("
+    "np.allclose(x.summary()['mean'][['trust[dry]', 'trust[wet]', 'creep']], "
+    "[0.9, 0.5, 0.4], atol=0.05)"
+    " for x in (fit, joint))",
     "docs/convex.md": "verdict.optimal and abs(estimate.sigma - 0.02) < 0.005",
     "docs/planning.md": "len(design.trials) == 10 and study.table['error'].max() < 0.3",
 }

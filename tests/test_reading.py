@@ -85,6 +85,21 @@ def test_real_exports(real_data, name, column, value, rows):
     assert (bp.read_trials(real_data(f"exports/{name}"))[column] == value).sum() == rows
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        '\ufeff.n,.steps,.n,event,r,\n0,"[8, 4]",1,,,\n1,,2,trial,5,\n2,,3,trial,7,\n',
+        '"stimulus","event","r"\n"<p class=""a"">Hi, you</p>","intro","ok"\n"","trial","5"\n"","trial","7"\n',
+        "\ufeffEvent Index,event,r\n1,start,BEGIN TASK\n2,trial,5\n3,trial,7\nEND OF FILE\n",
+        "STRING\tINTEGER\nEXPNAME\tVARIABLE\n1\t1\nevent\tr\ntrial\t5\ntrial\t7\n",
+    ],
+    ids=["PsychoPy", "jsPsych", "Gorilla", "E-Prime"],
+)
+def test_exports_of_the_same_shapes(tmp_path, content):
+    model = bp.Model("binomial", response="r", data={"keep": {"event": "trial"}})
+    assert model.select(read(tmp_path, content))["r"].tolist() == [5, 7]
+
+
 @pytest.mark.parametrize("label", ["Reë Débâ-Boçdögä", "Vosu ✅", "山田", "two\nlines"])
 def test_short_utf8_files_keep_their_text(tmp_path, label):
     assert read(tmp_path, f'who,n\n"{label}",3\nBob,4\n')["who"][0] == label

@@ -26,11 +26,30 @@ MOST_ZOOMS = 8
 
 @dataclass(frozen=True, eq=False)
 class IdealObserver:
-    """One who holds `prior`, and has seen `observations` of one θ.
+    """An observer who holds a prior, and has seen some observations of one θ.
 
-        IdealObserver("binomial", stats.beta(2, 2)).observe(n=10, k=8).mode  # 0.75
+    Parameters
+    ----------
+    task : Task or str
+        One in which the evidence is recorded.
+    prior : distribution or callable
+        A SciPy distribution, or a density function over the task's window.
+    observations : DataFrame
+        What has been seen. `observe` adds to it.
 
-    The prior is a SciPy distribution, or a density function over the task's window.
+    Attributes
+    ----------
+    belief : xarray.DataArray
+        The density of θ.
+    mean, median, mode, maximum_likelihood : float
+        Estimates of θ.
+    marginal_likelihood, log_marginal_likelihood : float
+        The probability of all the observations, before any was seen.
+
+    Examples
+    --------
+    >>> round(bp.IdealObserver("binomial", stats.beta(2, 2)).observe(n=10, k=8).mode, 3)
+    0.75
     """
 
     task: Any
@@ -47,7 +66,20 @@ class IdealObserver:
             self.prior.check_reaches(Axis(*support, 1), np.ptp(self.prior.frozen.cdf(support)))
 
     def observe(self, rows: pd.DataFrame | None = None, /, **columns: Any) -> "IdealObserver":
-        """The observer after more independent observations: a table of them, or one by column."""
+        """Add independent observations.
+
+        Parameters
+        ----------
+        rows : DataFrame, optional
+            A table of them.
+        **columns
+            Or else one, by the task's columns.
+
+        Returns
+        -------
+        IdealObserver
+            A new one. This one is unchanged.
+        """
         more = as_trials(pd.DataFrame([columns]) if rows is None else rows)
         self.task.window_and_reach(more)  # which checks them
         return replace(self, observations=pd.concat([self.observations, more], ignore_index=True))
@@ -59,7 +91,18 @@ class IdealObserver:
         return xr.DataArray(softmax(log_mass) / axis.widths, {"theta": axis.theta}, name="belief")
 
     def estimate(self, loss: Any) -> float:
-        """What minimises any loss."""
+        """Find the estimate that minimises a loss.
+
+        Parameters
+        ----------
+        loss : Loss, str or callable
+            "squared" (the mean), "absolute" (the median), "zero_one" (the mode), "power" (with the
+            exponent inferred) or a function D(estimate, θ).
+
+        Returns
+        -------
+        float
+        """
         axis, log_mass = self._belief
         return float(estimator(Loss.parse(loss), axis, np.zeros((1, CELLS)))(softmax(log_mass))[0])
 

@@ -22,7 +22,6 @@ NARROWER = 0.6  # an interval that an assumption cuts to this share was resting 
 
 def used_terms(fit: Result) -> list[Term]:
     """The model's terms, less those to which its observer or its trials gave no meaning."""
-
     steps = fit.design.steps
 
     def is_used(term: Term) -> bool:

@@ -36,12 +36,24 @@ def track(
     later_only: bool = False,
     level: float = LEVEL,
 ) -> xr.Dataset:
-    """The belief after so many rows of the table: `mean`, `lower` and `upper`, over `theta`.
+    """Work out what the subject believed after some trials.
 
-    After 0 rows it is the prior. A convex estimate has bands if it has error bars.
+    Parameters
+    ----------
+    result : Fit or Estimate
+        Of a Bayesian observer, with recorded evidence. An estimate has bands if it has error bars.
+    after : int or sequence of int
+        Numbers of rows of the table. After 0 rows the belief is the prior.
+    later_only : bool
+        Whether to estimate each belief afresh, as the prior behind the rest of its sequence alone.
+        A convex program is then solved in its default form.
+    level : float
+        The probability within each band.
 
-    later_only: estimate each belief afresh, as the prior behind the rest of its sequence alone. A
-        convex program is then solved in its default form, whatever its first settings.
+    Returns
+    -------
+    xarray.Dataset
+        The density's `mean`, `lower` and `upper`, over `after` and `theta`.
     """
     model, rows = result.model, np.atleast_1d(after)
     if not isinstance(model.task, RecordedTask) or type(model.observer) is not Bayesian:

@@ -18,8 +18,11 @@ DIRECTIONS = 12  # in which a subject is compared with the population
 def unusual_subjects(
     fit: Result, level: float = LEVEL, false_alarms: float = FALSE_ALARMS
 ) -> pd.DataFrame:
-    """Under the model, a subject's posterior mean varies as a newcomer's prior would, less what
-    their own trials leave unknown. Its size in those units is set against the other subjects'."""
+    """Each subject's departure from the population, set against the other subjects'.
+
+    Under the model, a subject's posterior mean varies as a newcomer's prior would, less what their
+    own trials leave unknown. That is the unit in which its size is measured.
+    """
     if not fit.design.has_population:
         raise InputError(
             'Only a fit with subject= and pooling="partial" has a population to differ from.'
@@ -55,7 +58,7 @@ def unusual_subjects(
 
 
 def _mass(fit: Result, density: xr.DataArray) -> Array:
-    """draws × conditions × times × cells."""
+    """Draws × conditions × times × cells."""
     conditions, cells = density.sizes.get(CONDITION, 1), density.sizes["theta"]
     draws = int(np.prod([density.sizes[dim] for dim in SAMPLE_DIMS]))
     chosen = density.to_numpy().reshape(draws, conditions, -1, cells)[fit.some_draws(MOST_DRAWS)]

@@ -24,12 +24,19 @@ from bayesprior.parts import part
 class Executor:
     """How to run many fits. Results are the same under any.
 
-    workers: processes on this machine. By default, one a core; 1 runs the fits in this process.
-    cluster: a `dask.distributed.Client` or its scheduler's address, to run on instead.
-    folder: keeps each finished fit for good. Without one they are kept until the call returns.
-        Either way, repeating an interrupted call resumes it.
-    progress: show a progress bar. By default, only in a terminal or a notebook.
-    cores: how many the workers share. By default, all.
+    Parameters
+    ----------
+    workers : int, optional
+        Processes on this machine. By default, one a core; 1 runs the fits in this process.
+    cluster : dask.distributed.Client or str, optional
+        A client or its scheduler's address, to run on instead.
+    folder : str or Path, optional
+        Keeps each finished fit for good. Without one they are kept until the call returns. Either
+        way, repeating an interrupted call resumes it.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only in a terminal or a notebook.
+    cores : int, optional
+        How many the workers share. By default, all.
     """
 
     workers: PositiveInt | None = None

@@ -28,9 +28,26 @@ def decode(
     noise: Any = None,
     response: str = "response",
 ) -> Estimate:
-    """The smooth distribution under which the counts of a `Spikes` task are likeliest.
+    """Find the smooth distribution under which spike counts are likeliest.
 
     It maximises the log-likelihood less ½ · smoothness · ∫ (density″)², by Fisher scoring.
+
+    Parameters
+    ----------
+    task : Spikes
+        With the neurons' tuning.
+    trials : DataFrame
+        A row for each count.
+    smoothness : float, optional
+        The weight of the roughness penalty. By default, the data choose it.
+    noise : Noise or str, optional
+        By default, Poisson.
+    response : str
+        The column of counts.
+
+    Returns
+    -------
+    Estimate
     """
     check_weight("smoothness", smoothness)
     spec = ModelSpec(task, noise=noise, response=response, nuisance="none")

@@ -33,11 +33,23 @@ SETTLED = 3  # a wall within this factor of its intended width moves no error ba
 def error_bars(
     estimate: Estimate, method: Literal["importance", "laplace"] = "importance", seed: int = 0
 ) -> Estimate:
-    """A least-squares estimate with `se`, given its σ and smoothness.
+    """Add standard errors to a least-squares estimate, given its σ and smoothness.
 
-    method: "laplace" ignores that masses cannot be negative, so it is too wide where they are near
-        0. "importance" weights its draws to correct that. If fewer than 400 then count, NUTS draws
-        from the same posterior instead. `bars` says which was used.
+    Parameters
+    ----------
+    estimate : Estimate
+        From `least_squares`.
+    method : {"importance", "laplace"}
+        The latter ignores that masses cannot be negative, so it is too wide where they are near 0.
+        The former weights its draws to correct that, and if fewer than 400 then count, NUTS draws
+        from the same posterior instead.
+    seed : int
+        Of the draws.
+
+    Returns
+    -------
+    Estimate
+        With `se`. `bars` says which method was used.
     """
     if estimate.program != "least_squares" or method not in ("importance", "laplace"):
         raise InputError('Error bars are for least_squares, by "importance" or "laplace".')

@@ -26,12 +26,22 @@ _APART = ("spec", "trials", "axis", "arrays", "saved_record")
 class Estimate:
     """The answer of a convex program. Whatever does not apply to that program is None.
 
-    verdict: the finding, in words.
-    optimal: whether some prior makes every response optimal.
-    slack: how much better than its best alternative the worst response is, in expected loss.
-    sigma: the SD of the noise: in the response's units, or for `soft` in those of the loss.
-    smoothness: the weight of the roughness penalty.
-    effective_draws: behind the error bars.
+    Attributes
+    ----------
+    prior, se, lowest, highest : xarray.DataArray
+        The density over θ, its standard error, and the range that the responses allow.
+    verdict : str
+        The finding, in words.
+    optimal : bool
+        Whether some prior makes every response optimal.
+    slack : float
+        How much better than its best alternative the worst response is, in expected loss.
+    sigma : float
+        The SD of the noise: in the response's units, or for `soft` in those of the loss.
+    smoothness : float
+        The weight of the roughness penalty.
+    effective_draws : float
+        Behind the error bars.
     """
 
     spec: ModelSpec | None
@@ -100,7 +110,15 @@ class Estimate:
         return self.trials[self.arrays["binding"] > 0] if "binding" in self.arrays else None
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write one NetCDF file, which `bayesprior.load` opens."""
+        """Write one NetCDF file, which `load` opens.
+
+        Parameters
+        ----------
+        path : str or Path
+            Usually ending in .nc.
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
         plain = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _APART}
         header = {"model": self.record, "axis": to_record(self.axis), "findings": plain}
         arrays = {name: (_DIMS.get(name, "cell"), each) for name, each in self.arrays.items()}

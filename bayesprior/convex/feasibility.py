@@ -36,13 +36,35 @@ def feasible(
     mass_penalty: float | None = None,
     literal: bool = False,
 ) -> Estimate:
-    """Of the priors that make every response optimal, the one that maximises a regulariser.
+    """Find a prior that makes every response optimal, if there is one.
 
-    regulariser: "entropy", "smoothness", or a concave CVXPY function of the window's masses.
-    ranges: also find the `lowest` and `highest` density that is allowed at each θ.
-    noise: a `Noise`, of which the bounds and the resolution are used.
-    mass_penalty: κ, for an improper prior: the masses need not sum to 1, but κ (Σp − 1)² is taken
-        from the regulariser.
+    Parameters
+    ----------
+    task : Task or str
+        One in which the evidence is recorded.
+    trials : DataFrame
+        One subject's.
+    loss : Loss, str or callable
+        "squared", "absolute", "zero_one" or a function D(estimate, θ).
+    regulariser : {"entropy", "smoothness"} or callable
+        What to maximise among such priors. A callable is a concave CVXPY function of the window's
+        masses.
+    ranges : bool
+        Whether to find the `lowest` and `highest` density that is allowed at each θ too.
+    noise : Noise or str
+        Of which the bounds and the resolution are used.
+    response : str
+        The column of responses.
+    mass_penalty : float, optional
+        κ, for an improper prior: the masses need not sum to 1, but κ (Σp − 1)² is taken from the
+        regulariser.
+    literal : bool
+        Whether to solve the program just as the paper prints it.
+
+    Returns
+    -------
+    Estimate
+        `optimal` is whether there is one.
     """
     if not callable(regulariser) and regulariser not in REGULARISERS:
         raise InputError(
@@ -76,10 +98,28 @@ def max_slack(
     response: str = "response",
     literal: bool = False,
 ) -> Estimate:
-    """The largest margin by which a prior can make every response beat every other answer.
+    """Find the largest margin by which a prior can make each response beat every other answer.
 
-    It is negative if no prior makes the subject optimal. Of the priors that come within 2% of it,
-    `prior` has the most entropy. `binding` holds the trials that set it.
+    Parameters
+    ----------
+    task : Task or str
+        One in which the evidence is recorded.
+    trials : DataFrame
+        One subject's.
+    loss : Loss, str or callable
+        "squared", "absolute", "zero_one" or a function D(estimate, θ).
+    noise : Noise or str
+        Of which the bounds and the resolution are used.
+    response : str
+        The column of responses.
+    literal : bool
+        Whether to solve the program just as the paper prints it.
+
+    Returns
+    -------
+    Estimate
+        Its `slack` is negative if no prior makes the subject optimal. Of the priors that come
+        within 2% of it, `prior` has the most entropy. `binding` holds the trials that set it.
     """
     problem = Problem.of_responses(task, trials, loss, noise, response, literal)
     regrets, slack = _slack(problem)
@@ -90,9 +130,22 @@ def max_slack(
 
 
 def ratios(task: Any, trials: pd.DataFrame, *, response: str = "response") -> xr.DataArray:
-    """Under zero-one loss, the least that density(answer) / density(theta) can be.
+    """Bound the ratios of the prior's densities, under zero-one loss.
 
-    It is the largest L(theta) / L(answer) over the trials that were given that answer.
+    Parameters
+    ----------
+    task : Task or str
+        One in which the evidence is recorded.
+    trials : DataFrame
+        One subject's.
+    response : str
+        The column of responses.
+
+    Returns
+    -------
+    xarray.DataArray
+        The least that density(answer) / density(theta) can be. It is the largest L(theta) /
+        L(answer) over the trials that were given that answer.
     """
     problem = Problem.of_responses(task, trials, "zero_one", "gaussian", response, True)
     axis, (log_likelihood, which) = problem.axis, problem.distinct

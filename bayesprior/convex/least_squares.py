@@ -30,12 +30,35 @@ def least_squares(
     mass_penalty: float | None = None,
     literal: bool = False,
 ) -> Estimate:
-    """The smooth prior under which the belief's mean or median is nearest to each response.
+    """Find the smooth prior whose belief's mean or median is nearest to each response.
 
-    smoothness: the weight of the roughness penalty. By default, the data choose it.
-    noise: a family or a `Noise`, of which the family and the bounds are used.
-    mass_penalty: κ, for an improper prior: the masses need not sum to 1, but κ (Σp − 1)² is added.
-    literal: the paper's unscaled rows and first derivative, with which `smoothness` is its ε.
+    Parameters
+    ----------
+    task : Task or str
+        One in which the evidence is recorded.
+    trials : DataFrame
+        One subject's.
+    loss : {"squared", "absolute"}
+        For the mean or the median.
+    smoothness : float, optional
+        The weight of the roughness penalty. By default, the data choose it.
+    noise : Noise or str
+        Of which the family and the bounds are used.
+    response : str
+        The column of responses.
+    mass_penalty : float, optional
+        κ, for an improper prior: the masses need not sum to 1, but κ (Σp − 1)² is added.
+    literal : bool
+        Whether to use the paper's unscaled rows and first derivative. `smoothness` is then its ε.
+
+    Returns
+    -------
+    Estimate
+
+    Examples
+    --------
+    >>> round(bp.convex.least_squares("binomial", trials).sigma, 2)
+    0.02
     """
     check_weight("smoothness", smoothness)
     check_weight("mass_penalty", mass_penalty)

@@ -51,7 +51,7 @@ class Regrets:
         return self.likelihood @ mass + 1e-300
 
     def at(self, mass: Array) -> Array:
-        """rows × cells, with -inf where z is no alternative."""
+        """Rows × cells, with -inf where z is no alternative."""
         return np.where(self.allowed, self.of_every_answer(mass), -np.inf)
 
     def of_every_answer(self, mass: Any, number: Any = np.asarray) -> Any:

@@ -28,13 +28,34 @@ def soft(
     response: str = "response",
     literal: bool = False,
 ) -> Estimate:
-    """The prior and σ that maximise Σ log P(σ η ≥ c), over every trial and every other answer.
+    """Find the prior and σ that maximise Σ log P(σ η ≥ c), over every trial and other answer.
 
     c is how much more the response loses than that answer, so σ measures how far the subject is
-    from optimal. A trial's `eta` is its largest c / σ.
+    from optimal.
 
-    sigma: holds σ fixed. As it goes to 0, the prior goes to that of `feasible`.
-    entropy: the weight of the prior's entropy, in trials.
+    Parameters
+    ----------
+    task : Task or str
+        One in which the evidence is recorded.
+    trials : DataFrame
+        One subject's.
+    loss : Loss, str or callable
+        "squared", "absolute", "zero_one" or a function D(estimate, θ).
+    sigma : float, optional
+        Holds σ fixed. As it goes to 0, the prior goes to that of `feasible`.
+    entropy : float
+        The weight of the prior's entropy, in trials.
+    noise : Noise or str
+        Its family is that of η.
+    response : str
+        The column of responses.
+    literal : bool
+        Whether to solve the program just as the paper prints it.
+
+    Returns
+    -------
+    Estimate
+        A trial's `eta` is its largest c / σ.
     """
     check_weight("sigma", sigma)
     check_weight("entropy", entropy)

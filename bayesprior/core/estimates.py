@@ -11,11 +11,21 @@ from bayesprior.graphs import Tensor, data, take_rows
 
 @dataclass(frozen=True)
 class Estimates:
-    """A weighted set of estimates for each row. Each array is rows × members."""
+    """A weighted set of estimates for each row. `Estimates.single(values)` makes sets of one.
+
+    Parameters
+    ----------
+    values : tensor
+        Rows × members.
+    weights : tensor, optional
+        The same shape, or one row for all. Each row sums to 1. None for a set of one.
+    variance : tensor, optional
+        Of each member, where it stands for a spread of estimates.
+    """
 
     values: Tensor
-    weights: Tensor | None = None  # None for a set of one. Each row sums to 1; one may serve all
-    variance: Tensor | None = None  # of each member, where it stands for a spread of estimates
+    weights: Tensor | None = None
+    variance: Tensor | None = None
 
     @classmethod
     def single(cls, values: Tensor) -> "Estimates":

@@ -21,10 +21,16 @@ type Span = tuple[float, float]
 class Grid:
     """How to lay out θ. Whatever is left unset is chosen from the design.
 
-    size: the number of cells in the window.
-    window: the range of θ over which priors are normalised, summarised and shown.
-    padding: how far the grid runs on past the window where θ does, in likelihood SDs.
-    log: whether cells are evenly spaced in log θ.
+    Parameters
+    ----------
+    size : int, optional
+        The number of cells in the window.
+    window : (float, float), optional
+        The range of θ over which priors are normalised, summarised and shown.
+    padding : float
+        How far the grid runs on past the window where θ does, in likelihood SDs.
+    log : bool, optional
+        Whether cells are evenly spaced in log θ.
     """
 
     size: Annotated[int, Field(ge=2, le=MAX_CELLS)] | None = None

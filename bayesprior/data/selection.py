@@ -20,16 +20,25 @@ type Cells = dict[str, Cell | tuple[Cell, ...]]
 
 @part
 class Selection:
-    """keep: by column, the value or values of the rows to use. A row must match in every column.
+    """From the table that an experiment wrote to the trials that a model reads.
 
-    drop: the same for rows to leave out. A match in any column is enough; "" is an empty cell.
-        A match in the response column, such as -999, leaves the row in as an unanswered trial.
-    rescale: the two responses that stand for 0 and 1, or four numbers: (from, from, to, to).
-    outcome: a column with each trial's outcome, from which n and k are counted within each
-        subject's sequence, this trial included.
-    success: the outcome that k counts.
-    missing: values that mean "none" in any column, such as -999. In the response they leave the
-        trial unanswered, and in another column that the model reads they leave the row out.
+    Parameters
+    ----------
+    keep : dict
+        By column, the value or values of the rows to use. A row must match in every column.
+    drop : dict
+        The same for rows to leave out. A match in any column is enough; "" is an empty cell. A
+        match in the response column leaves the row in, as an unanswered trial.
+    rescale : sequence of float, optional
+        The two responses that stand for 0 and 1, or four numbers: (from, from, to, to).
+    outcome : str, optional
+        A column with each trial's outcome, from which n and k are counted within each subject's
+        sequence, this trial included.
+    success : label
+        The outcome that k counts.
+    missing : label or sequence of labels
+        Values that mean "none" in any column, such as -999. In the response they leave the trial
+        unanswered, and in another column that the model reads they leave the row out.
     """
 
     keep: Cells = field(default_factory=dict)

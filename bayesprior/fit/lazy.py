@@ -49,6 +49,6 @@ class _TrialBlocks(BackendArray):
 
 
 def lazy_variable(shape: Shape, size: int, compute: Callable[[slice], Array]) -> xr.Variable:
-    """chain × draw × trial, from a function that gives all draws for a slice of `size` trials."""
+    """Chain × draw × trial, from a function that gives all draws for a slice of `size` trials."""
     array = indexing.LazilyIndexedArray(_TrialBlocks(shape, size, compute))
     return xr.Variable(("chain", "draw", "trial"), indexing.MemoryCachedArray(array))

@@ -37,6 +37,8 @@ EXPONENT = (1.3, 0.6, 0.5)  # of the power loss: the median, log SD and floor of
 
 
 class Loss(Registry, ABC):
+    """How a belief becomes an estimate. A subclass has to define `estimates`."""
+
     @abstractmethod
     def estimates(self, beliefs: Beliefs, scope: Scope) -> Estimates:
         """The estimates that minimise this loss, for each belief."""
@@ -52,6 +54,8 @@ class Loss(Registry, ABC):
 
 @part
 class Squared(Loss):
+    """The mean of the belief."""
+
     kind = "squared"
 
     def describe(self) -> str:
@@ -133,7 +137,13 @@ class Power(Loss):
 
 @part
 class Custom(Loss):
-    """The user's D(estimate, θ), called once with NumPy arrays that broadcast."""
+    """A loss of your own.
+
+    Parameters
+    ----------
+    loss : callable
+        D(estimate, θ), which is called once, with NumPy arrays that broadcast.
+    """
 
     kind = "custom"
     loss: Callable[[Array, Array], Array]
@@ -173,5 +183,5 @@ def estimator(loss: Loss, axis: Axis, log_likelihood: Array) -> Callable[[Array]
 
 
 def _errors(estimates: Array, axis: Axis) -> Array:
-    """estimate − θ: estimates × cells."""
+    """Estimate − θ: estimates × cells."""
     return axis.wrap(estimates[:, None] - axis.theta)

@@ -83,7 +83,7 @@ def _sharing_a_distribution(
             *(slot.index.max() + 1,) * bool(slot.factors),
             slot.unknown.size or 1,
         )
-        coefficients = (rng.normal(size=shape).T * PROBE_SDS).T
+        coefficients = (rng.normal(size=shape).T * PROBE_SDS).T * (slot.unknown.size != 0)
         stacked.append(slot.unknown.value(slot.unknown.typical() + coefficients))
     function = numpy_function([slot.values for slot in slots], shared)
     tables = [

@@ -18,8 +18,10 @@ SHARPNESS = 4  # of the passage from spike to slab, per SD. A sharper one takes 
 
 
 class _Weights(Transform):
-    """Linear for all but small weights. Estimates are ratios of linear functions of the weights,
-    so the ridges that the data leave are straight here, where in logs they would be curved.
+    """A transform of the Dirichlet's weights that is linear for all but small ones.
+
+    Estimates are ratios of linear functions of the weights, so the ridges that the data leave are
+    straight here, where in logs they would be curved.
 
     No response depends on their total, which would blur those ridges, so it is squeezed.
     """

@@ -70,7 +70,18 @@ class ModelSpec:
         )
 
     def select(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """The rows that the model uses, with any counts that it derives. `fit` does this itself."""
+        """Show what a fit would use. `fit` does this itself.
+
+        Parameters
+        ----------
+        trials : DataFrame
+            The table as it was saved.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows that the model uses, with any counts that it derives.
+        """
         roles = filter(None, [*run_columns(self), self.condition, self.drift, self.noise.by])
         read = [*roles, *self.task.columns()]
         return counted(

@@ -16,7 +16,9 @@ THRESHOLD_SD = 0.1
 
 @dataclass(frozen=True)
 class HeapedResponses(Responses):
-    """`shares` has a column for each of the heaps' steps, then one for the rest. With the chance
+    """A mixture of the same responses, rounded to different steps.
+
+    `shares` has a column for each of the heaps' steps, then one for the rest. With the chance
     `repeat`, a response is none of these but the `previous` one, which is one more heap.
 
     Where the plain model gives a density, so does this, and the two can be compared: the

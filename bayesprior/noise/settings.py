@@ -32,14 +32,28 @@ SIGMA_FLOOR_IN_STEPS = 0.15
 class Noise:
     """How an estimate becomes a response.
 
-    family: "gaussian", "laplace" or "logistic", for each of which σ is the SD; or "poisson".
-    lapse: "infer", or a fixed rate of responses that ignore the trial.
-    bounds: the ends of the response scale, where responses are censored. By default, θ's own.
-    resolution: the step to which responses are rounded.
-    by: a column with a σ for each of its levels.
-    bias, gain: expect a shift of all responses, and a stretch about the middle of the window. Each
-        adds that nuisance term, whatever the model's `nuisance`, with no spike at none.
-    scaling: "weber" makes the noise proportional to the estimate, with σ its SD at that middle.
+    Parameters
+    ----------
+    family : {"gaussian", "laplace", "logistic", "poisson"}
+        For each of the first three, σ is the SD. The last is for spike counts.
+    lapse : "infer" or float
+        The rate of responses that ignore the trial.
+    bounds : (float, float), optional
+        The ends of the response scale, where responses are censored. By default, θ's own.
+    resolution : float, optional
+        The step to which responses are rounded.
+    by : str, optional
+        A column with a σ for each of its levels.
+    bias, gain : bool
+        Whether to expect a shift of all responses, and a stretch about the middle of the window.
+        Each adds that nuisance term, whatever the model's `nuisance`, with no spike at none.
+    scaling : {"constant", "weber"}
+        The latter makes the noise proportional to the estimate, with σ its SD at that middle.
+
+    Examples
+    --------
+    >>> bp.Noise("laplace", bounds=(0.1, 0.9), resolution=0.01).lapse
+    'infer'
     """
 
     family: Annotated[Family, Parsed()] = Gaussian()

@@ -13,6 +13,8 @@ from bayesprior.tasks.hidden import HiddenTask
 
 class Observer(Registry, ABC):
     # Nuisance terms that would do this observer's own work, and so turn its rivals into it.
+    """How what was shown becomes an estimate. A subclass has to define `estimates`."""
+
     stands_for: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
@@ -44,4 +46,6 @@ def needs_even_precision(task: Task) -> str | None:
     uneven = isinstance(task, HiddenTask) and task.precision != "even"
     if isinstance(task, Discrimination) and task.precision == "free":
         return None  # the order of two measurements is the same on any scale
-    return "it reads the measurement at face value, which needs even precision" if uneven else None
+    return (
+        "it takes the measurement for the stimulus, which needs even precision" if uneven else None
+    )

@@ -13,10 +13,21 @@ from bayesprior.tasks import Task
 
 @part
 class Bayesian(Observer):
-    """prior: "gp", "dirichlet", "parametric", or a distribution or density to hold fixed.
+    """Forms a belief by Bayes' rule, and reports whatever minimises a loss.
 
-    loss: "squared" (mean), "absolute" (median), "zero_one" (mode), "power" (with the exponent
-        inferred) or a function D(estimate, θ).
+    Parameters
+    ----------
+    prior : Prior, str, distribution or callable
+        "gp", "dirichlet" or "parametric" to infer it, or a distribution, table or density to hold
+        it fixed.
+    loss : Loss, str or callable
+        "squared" (the mean), "absolute" (the median), "zero_one" (the mode), "power" (with the
+        exponent inferred) or a function D(estimate, θ).
+
+    Examples
+    --------
+    >>> bp.observers.Bayesian(prior="dirichlet", loss="absolute").loss
+    Absolute()
     """
 
     kind = "bayesian"

@@ -21,7 +21,7 @@ class DeltaRule(Observer):
     """Each trial moves the estimate a fixed fraction of the way to what is new in it.
 
     Where k of n mostly runs on from row to row, that is the latest outcome. Otherwise it is the
-    trial's face value, which makes this an attraction to the previous stimuli.
+    trial's ML estimate, which makes this an attraction to the previous stimuli.
     """
 
     kind = "delta_rule"

@@ -1,4 +1,4 @@
-"""Observers who use no prior: they take the evidence at face value, ignore it, or distort it."""
+"""Observers who use no prior: they follow the evidence alone, ignore it, or distort it."""
 
 import numpy as np
 import pytensor.tensor as pt
@@ -29,6 +29,8 @@ def maximum_likelihood(task: Task, scope: Scope) -> Estimates:
 
 @part
 class MaximumLikelihood(Observer):
+    """Ignores any prior, and reports the θ that makes the evidence likeliest."""
+
     kind = "maximum_likelihood"
 
     def describe(self) -> str:
@@ -43,6 +45,8 @@ class MaximumLikelihood(Observer):
 
 @part
 class Constant(Observer):
+    """Ignores the evidence, and reports an inferred `anchor`."""
+
     kind = "constant"
     stands_for = ("gain",)
 
@@ -60,12 +64,14 @@ class Constant(Observer):
 
 @part
 class Shrinkage(Observer):
+    """Moves the maximum-likelihood estimate toward an `anchor`, by a fixed share, `pull`."""
+
     kind = "shrinkage"
     stands_for = ("gain",)
 
     def describe(self) -> str:
         return (
-            "moves the face value toward an anchor by a fixed pull ~ LogitNormal(logit 0.25, 1.5), "
+            "moves the ML estimate toward an anchor by a pull ~ LogitNormal(logit 0.25, 1.5), "
             f"with anchor ~ Normal(middle, {ANCHOR_SD} windows)"
         )
 
@@ -85,6 +91,8 @@ class Shrinkage(Observer):
 
 @part
 class LogOdds(Observer):
+    """Reports a linear function of the evidence's log-odds, with a `slope` and an `intercept`."""
+
     kind = "log_odds"
     stands_for = ("gain",)
 

@@ -23,7 +23,19 @@ SAMPLING_REGIONS = 6
 
 @part
 class Conservative(Bayesian):
-    """A likelihood_power below 1 gives the evidence too little weight, and above 1 too much."""
+    """A Bayesian who raises the likelihood to an inferred `likelihood_power`.
+
+    Below 1 the evidence gets too little weight, and above 1 too much.
+
+    Parameters
+    ----------
+    prior : Prior, str, distribution or callable
+        "gp", "dirichlet" or "parametric" to infer it, or a distribution, table or density to hold
+        it fixed.
+    loss : Loss, str or callable
+        "squared" (the mean), "absolute" (the median), "zero_one" (the mode), "power" (with the
+        exponent inferred) or a function D(estimate, θ).
+    """
 
     kind = "conservative"
     stands_for = ("evidence_weight",)
@@ -41,6 +53,15 @@ class Conservative(Bayesian):
 
 @part
 class Sampling(Observer):
+    """Forms a belief by Bayes' rule, and reports one draw from it.
+
+    Parameters
+    ----------
+    prior : Prior, str, distribution or callable
+        "gp", "dirichlet" or "parametric" to infer it, or a distribution, table or density to hold
+        it fixed.
+    """
+
     kind = "sampling"
     prior: Annotated[Prior, Parsed()] = GP()
 
@@ -70,14 +91,23 @@ def _as_mixture(beliefs: Beliefs, count: int) -> Estimates:
 
 @part
 class Switching(Observer):
-    """After Laquitaine and Gardner (2018). A precision is one over a variance."""
+    """Reports either the prior's mode or the maximum-likelihood estimate.
+
+    The odds are in proportion to their precisions (Laquitaine and Gardner 2018).
+
+    Parameters
+    ----------
+    prior : Prior, str, distribution or callable
+        "gp", "dirichlet" or "parametric" to infer it, or a distribution, table or density to hold
+        it fixed.
+    """
 
     kind = "switching"
     prior: Annotated[Prior, Parsed()] = Parametric()
 
     def describe(self) -> str:
         return (
-            "reports either the prior's mode or the face value, with odds in proportion to their "
+            "reports either the prior's mode or the ML estimate, with odds in proportion to their "
             f"precisions. The prior is {self.prior.describe()}"
         )
 

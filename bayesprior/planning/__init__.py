@@ -1,1 +1,1 @@
-"""Before the experiment: can the model be trusted, how many trials, and which?"""
+"""Before the experiment: whether the model can be trusted, and how many trials of what kind."""

@@ -28,14 +28,29 @@ MAX_CANDIDATES = 20_000
 
 
 class AdaptiveDesign:
-    """Picks one subject's stimuli from `candidates`, a table with a row for each.
+    """Picks each of one subject's stimuli for what it is expected to tell.
 
-        for _ in range(100):
-            stimulus = design.next()  # a dict, by column
-            design.update(run_trial(**stimulus))
-        fit = model.fit(design.trials)
+    Parameters
+    ----------
+    model : Model
+        Of one subject.
+    candidates : DataFrame
+        A row for each stimulus that could be shown.
+    target : {"prior", "loss"}
+        What to learn about.
 
-    target: what to learn about, the "prior" or the "loss".
+    Attributes
+    ----------
+    trials : DataFrame
+        What has been shown and answered, for `Model.fit`.
+    estimate : xarray.DataArray
+        The target's most probable value so far.
+
+    Examples
+    --------
+    >>> design = bp.AdaptiveDesign(model, candidates)  # doctest: +SKIP
+    >>> for _ in range(100):  # doctest: +SKIP
+    ...     design.update(run_trial(**design.next()))
     """
 
     def __init__(
@@ -64,13 +79,27 @@ class AdaptiveDesign:
         self._refit()
 
     def next(self) -> dict[str, Any]:
-        """The stimulus that is expected to tell most. It stays the same until an `update`."""
+        """Choose the stimulus that is expected to tell most.
+
+        Returns
+        -------
+        dict
+            Its values by column. It stays the same until an `update`.
+        """
         if self._offered < 0:
             self._offered = greedy(self._linearised(), 1)[0]
         return self.candidates.iloc[[self._offered]].to_dict("records")[0]
 
     def update(self, response: Any, stimulus: Mapping[str, Any] | None = None) -> None:
-        """Record the response to the last `next()`, or to another candidate. None is a miss."""
+        """Record a response.
+
+        Parameters
+        ----------
+        response : float, label or None
+            None is a miss.
+        stimulus : dict, optional
+            The candidate that was shown, if it was not the last `next()`.
+        """
         shown = self._offered if stimulus is None else self._find(stimulus)
         if shown < 0:
             raise InputError("No stimulus is waiting for a response. Call next(), or name one.")
@@ -81,7 +110,20 @@ class AdaptiveDesign:
         self._refit()
 
     def plan(self, trials: int, seed: int = 0) -> pd.DataFrame:
-        """The best fixed design for so many more trials, in random order."""
+        """Choose the best fixed design for the rest of the experiment.
+
+        Parameters
+        ----------
+        trials : int
+            How many more.
+        seed : int
+            Of the subjects that it is averaged over, and of the order.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The stimuli, in random order.
+        """
         check_count("trials", trials)
         chosen = greedy(self._linearised(WORLDS, seed), trials)
         return self.candidates.iloc[np.random.default_rng(seed).permutation(chosen)].reset_index(
@@ -110,7 +152,15 @@ class AdaptiveDesign:
         return xr.DataArray(value, coords, name=TARGETS[self.target])
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write one file, from which `bayesprior.load` carries on exactly as this would."""
+        """Write one file, from which `load` carries on exactly as this would.
+
+        Parameters
+        ----------
+        path : str or Path
+            Usually ending in .nc.
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
         header = {"model": to_record(self.model), "target": self.target, "offered": self._offered}
         state = {"shown": ("trial", self._shown), "response": ("trial", self._responses)}
         Archive("adaptive design", header, self.candidates, {"state": xr.Dataset(state)}).write(
@@ -163,5 +213,24 @@ def best_design(
     target: Literal["prior", "loss"] = "prior",
     seed: int = 0,
 ) -> pd.DataFrame:
-    """The stimuli that would tell most, on average over the hyperprior, where none can adapt."""
+    """Choose the stimuli that would tell most on average, where none can adapt.
+
+    Parameters
+    ----------
+    model : Model
+        Of one subject.
+    candidates : DataFrame
+        A row for each stimulus that could be shown.
+    trials : int
+        How many to choose.
+    target : {"prior", "loss"}
+        What to learn about.
+    seed : int
+        Of the subjects that it is averaged over, and of the order.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The stimuli, in random order.
+    """
     return AdaptiveDesign(model, candidates, target).plan(trials, seed)

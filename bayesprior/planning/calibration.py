@@ -1,4 +1,4 @@
-"""Simulation-based calibration: do the intervals hold the truth as often as they say?"""
+"""Simulation-based calibration: whether intervals hold the truth as often as they say."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -94,12 +94,32 @@ def calibrate(
     backend: Backend = "fast",
     compress: bool = True,
 ) -> Calibration:
-    """Draw parameters from the hyperprior, simulate, fit, and rank the truth among the draws.
+    """Test whether intervals hold the truth as often as they say (Talts and others 2018).
 
-    design: the stimuli. By default, the model's example design.
-    simulator: another model to make the data, to see what a wrong assumption does.
-    executor: an `Executor`, a number of workers, or a Dask client or address.
-    options: those of `Model.fit`. By default, two chains of 500 draws.
+    Each simulation draws parameters from the hyperprior, makes responses, fits them, and ranks the
+    truth among the draws.
+
+    Parameters
+    ----------
+    model : Model
+        The one to fit.
+    design : DataFrame, optional
+        The stimuli. By default, the model's example design.
+    simulations : int
+        How many.
+    simulator : Model, optional
+        Another model to make the data, to see what a wrong assumption does.
+    executor : Executor, int or Dask client, optional
+        Where the fits run. By default, in one process for each core.
+    seed, method, sampler, draws, tune, chains, target_accept, retries, backend, compress
+        As for `Model.fit`.
+    cores, progress
+        As for `Model.fit`, but of the whole batch.
+
+    Returns
+    -------
+    Calibration
+        With a `verdict`, `ok`, a `table` by quantity, and the `ranks`.
     """
     options = Options.among(locals())
     check_count("simulations", simulations, 10)

@@ -69,16 +69,43 @@ def recover(
     options: Mapping[str, Any] | None = None,
     **parameters: Any,
 ) -> Recovery:
-    """Simulate and refit `runs` experiments for each design, true prior and size.
+    """Simulate and refit experiments, to see how well a design would recover a subject.
 
-    priors: a distribution or density, or a dict of them by name. By default, each run draws one
-        from the hyperprior. In a group it is the population's, and subjects vary about it.
-    trials: for each subject.
-    designs: a table of one subject's stimuli, which is cut or repeated to length; a function of
-        (trials, rng) that makes one; or a dict of these by name. By default, typical stimuli.
-    rivals: strategies to tell the model from, as for `Model.compare`.
-    options: those of `Model.fit`.
-    parameters: other true values, as for `Model.simulate`, such as sigma=0.02.
+    Parameters
+    ----------
+    model : Model
+        Which makes the responses, and is fitted to them.
+    priors : distribution, callable or dict of them, optional
+        The true ones. By default, each run draws one from the hyperprior. In a group it is the
+        population's, and subjects vary about it.
+    trials : int or sequence of int
+        For each subject.
+    subjects : int or sequence of int
+        How many.
+    designs : DataFrame, callable or dict of them, optional
+        One subject's stimuli, which are cut or repeated to length, or a function of (trials, rng)
+        that makes them. By default, typical stimuli.
+    runs : int
+        For each design, prior and size.
+    rivals : list of str or dict of Observer
+        Strategies to tell the model from, as for `Model.compare`.
+    executor : Executor, int or Dask client, optional
+        Where the fits run. By default, in one process for each core.
+    seed : int
+        Of the whole study.
+    options : dict, optional
+        Arguments of `Model.fit`. By default, two chains of 500 draws.
+    **parameters
+        Other true values, as for `Model.simulate`.
+
+    Returns
+    -------
+    Recovery
+        With a `table` of error, coverage and power, and each of the `runs`.
+
+    Examples
+    --------
+    >>> bp.recover(model, stats.beta(2, 5), [50, 200], sigma=0.02).table  # doctest: +SKIP
     """
     sizes = [np.atleast_1d(each).tolist() for each in (subjects, trials)]
     for name, values in zip(("runs", "subjects", "trials"), [[runs], *sizes], strict=True):

@@ -9,6 +9,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
 from bayesprior.analysis import contrasts
+from bayesprior.analysis.contrasts import levels_named
 from bayesprior.analysis.distances import distance_draws
 from bayesprior.analysis.summary import LEVEL, interval
 from bayesprior.core.design import CONDITION, SUBJECT, TIME
@@ -23,14 +24,58 @@ def contrast(
     *,
     ax: Axes | None = None,
     level: float = LEVEL,
-    **where: Any,
+    subject: Any = None,
+    time: float | None = None,
 ) -> Axes:
-    """The prior in one condition minus that in another."""
+    """Plot the prior in one condition minus that in another.
+
+    Parameters
+    ----------
+    fit : Fit
+        What to draw.
+    first, second : label, optional
+        The conditions, as for `Fit.contrast`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    level : float
+        The probability within each band.
+    subject, time : label, optional
+        One level to show. By default, the population.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    where = levels_named(subject, None, time)
     return _difference(axes(ax), fit, contrasts.contrast(fit, first, second, level, **where))
 
 
-def change(fit: Result, *, ax: Axes | None = None, level: float = LEVEL, **where: Any) -> Axes:
-    """A drifting prior at its last time minus its first."""
+def change(
+    fit: Result,
+    *,
+    ax: Axes | None = None,
+    level: float = LEVEL,
+    subject: Any = None,
+    condition: Any = None,
+) -> Axes:
+    """Plot a drifting prior at its last time minus its first.
+
+    Parameters
+    ----------
+    fit : Fit
+        What to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    level : float
+        The probability within each band.
+    subject, condition : label, optional
+        One level to show. By default, the population.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    where = levels_named(subject, condition, None)
     return _difference(axes(ax), fit, contrasts.change(fit, level, **where))
 
 
@@ -46,8 +91,32 @@ def _difference(ax: Axes, fit: Result, found: contrasts.Contrast) -> Axes:
     return ax
 
 
-def drift(fit: Result, *, ax: Axes | None = None, level: float = LEVEL, **where: Any) -> Axes:
-    """The prior's posterior mean at each time, with bands for the first and the last."""
+def drift(
+    fit: Result,
+    *,
+    ax: Axes | None = None,
+    level: float = LEVEL,
+    subject: Any = None,
+    condition: Any = None,
+) -> Axes:
+    """Plot the prior's posterior mean at each time, with bands for the first and the last.
+
+    Parameters
+    ----------
+    fit : Fit
+        What to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    level : float
+        The probability within each band.
+    subject, condition : label, optional
+        One level to show. By default, the population.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    where = levels_named(subject, condition, None)
     bands = interval(contrasts.along(fit, TIME, where), level)
     ax, times = axes(ax), bands[TIME].to_numpy()
     shades = ScalarMappable(Normalize(times[0], times[-1]), colormaps["viridis"])
@@ -70,7 +139,25 @@ def distance(
     measure: str = "total_variation",
     level: float = LEVEL,
 ) -> Axes:
-    """The prior's distance from a reference in each condition, over time if it drifts."""
+    """Plot the prior's distance from a reference in each condition, over time if it drifts.
+
+    Parameters
+    ----------
+    fit : Fit
+        What to draw.
+    reference
+        Anything that `Fit.distance` takes.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    measure : {"total_variation", "wasserstein"}
+        Which distance.
+    level : float
+        The probability within each band.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     draws = distance_draws(fit, reference).sel(measure=measure, drop=True)
     ax, bands = axes(ax), interval(draws.mean(SUBJECT) if SUBJECT in draws.dims else draws, level)
     bands = bands if CONDITION in bands.dims else bands.expand_dims({CONDITION: [""]})

@@ -46,7 +46,26 @@ def beliefs(
     later_only: bool = False,
     level: float = LEVEL,
 ) -> Axes:
-    """The subject's belief after so many trials. The arguments are those of `track`."""
+    """Plot the subject's belief after some trials.
+
+    Parameters
+    ----------
+    result : Fit or Estimate
+        Of a Bayesian observer, with recorded evidence. An estimate has bands if it has error bars.
+    after : int or sequence of int
+        Numbers of rows of the table. After 0 rows the belief is the prior.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    later_only : bool
+        Whether to estimate each belief afresh, as the prior behind the rest of its sequence alone.
+        A convex program is then solved in its default form.
+    level : float
+        The probability within each band.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     ax, bands = axes(ax), track(result, after, later_only=later_only, level=level)
     for place, count in enumerate(bands["after"].to_numpy()):
         band(ax, bands.isel(after=place), "theta", colour(place), f"after {count}")

@@ -18,7 +18,21 @@ _MEANINGS = {
 
 
 def calibration(result: Calibration, kind: Literal["ecdf", "rank"] = "ecdf", **options: Any) -> Any:
-    """ArviZ's panels of each quantity's ranks: their ECDF less a uniform's, or their histogram."""
+    """Plot each quantity's ranks, in ArviZ's panels.
+
+    Parameters
+    ----------
+    result : Calibration
+        From `calibrate`.
+    kind : {"ecdf", "rank"}
+        Their ECDF less a uniform's, or their histogram.
+    **options
+        Passed on to ArviZ.
+
+    Returns
+    -------
+    arviz.PlotCollection
+    """
     layout = {"layout": "constrained", "sharey": False}
     settings = {"col_wrap": 4, "figure_kwargs": layout, **options, "backend": "matplotlib"}
     if kind == "ecdf":
@@ -38,7 +52,21 @@ def calibration(result: Calibration, kind: Literal["ecdf", "rank"] = "ecdf", **o
 
 
 def recovery(result: Recovery, measure: str = "error", *, ax: Axes | None = None) -> Axes:
-    """A column of the table against the number of trials, with a standard error."""
+    """Plot a measure of recovery against the number of trials, with a standard error.
+
+    Parameters
+    ----------
+    result : Recovery
+        From `recover`.
+    measure : str
+        A column of its table.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     if measure not in result.runs:
         raise InputError(f"This study has no {measure!r}. {suggest(measure, result.runs)}")
     ax, runs = axes(ax), result.runs[measure].astype(float).reset_index()

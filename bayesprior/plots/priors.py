@@ -11,7 +11,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from bayesprior.analysis import hyperprior
-from bayesprior.analysis.contrasts import select
+from bayesprior.analysis.contrasts import levels_named, select
 from bayesprior.analysis.distances import reference_mass
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval
 from bayesprior.convex import Estimate
@@ -31,14 +31,40 @@ def prior(
     reference: Any = None,
     contraction: bool = True,
     level: float = LEVEL,
-    **where: Any,
+    subject: Any = None,
+    condition: Any = None,
+    time: float | None = None,
 ) -> Axes:
-    """The prior in each condition. In a group, the population's, over a thin line for each subject.
+    """Plot the prior in each condition, with its band.
 
-    `subject=`, `condition=` and `time=` pick one level; a drifting prior is otherwise averaged
-    over time. `reference` is drawn dashed, and is anything that `Fit.distance` takes. The strip
-    below is darker where the data have narrowed the hyperprior's band more.
+    In a group it is the population's, over a thin line for each subject. A drifting prior is
+    averaged over time, unless one is named.
+
+    Parameters
+    ----------
+    fit : Fit or Estimate
+        What to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    reference : optional
+        A distribution to draw beside the prior: anything that `Fit.distance` takes.
+    contraction : bool
+        Whether to add a strip that is darker where the data have narrowed the band more.
+    level : float
+        The probability within each band.
+    subject, condition, time : label, optional
+        One level to show. By default, the population.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> bp.plots.prior(fit, reference=stats.beta(2, 2)).get_ylabel()
+    'prior density'
     """
+    where = levels_named(subject, condition, time)
     if isinstance(fit, Estimate):
         return estimate(fit, ax=ax, reference=reference)
     ax, main = axes(ax), _over_time(select(fit, where))
@@ -85,8 +111,8 @@ def prior(
     ax.set(ylabel="prior density", ylim=(0, None))
     if contraction and fit.spec is not None:
         _contraction_strip(ax, fit, where)
-    condition = fit.design.factor(CONDITION)
-    legend(ax, condition.column if condition and CONDITION in main.dims else None)
+    factor = fit.design.factor(CONDITION)
+    legend(ax, factor.column if factor and CONDITION in main.dims else None)
     return ax
 
 
@@ -113,7 +139,21 @@ def _contraction_strip(ax: Axes, fit: Result, where: dict[str, Any]) -> None:
 
 
 def precision(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Axes:
-    """Sensory precision along the axis, as a density, from a task with precision="free"."""
+    """Plot sensory precision along the axis, as a density.
+
+    Parameters
+    ----------
+    fit : Fit
+        Of a task with precision="free".
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    level : float
+        The probability within each band.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     draws = fit.posterior.get("population_precision", fit.posterior.get("precision"))
     if draws is None:
         raise InputError('Only a task with precision="free" has a precision of its own to plot.')
@@ -141,7 +181,23 @@ def subjects(
     figure: Figure | None = None,
     level: float = LEVEL,
 ) -> list[Axes]:
-    """A small panel for each subject, with the population's prior in grey."""
+    """Plot each subject's prior in a small panel, with the population's in grey.
+
+    Parameters
+    ----------
+    fit : Fit
+        What to draw.
+    labels : sequence, optional
+        The subjects to show. By default, all.
+    figure : matplotlib.figure.Figure, optional
+        Where to draw. By default, a new one.
+    level : float
+        The probability within each band.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
+    """
     subject = fit.design.factor(SUBJECT)
     if subject is None:
         raise InputError("This fit has no subjects. Name a column with Model(..., subject=).")

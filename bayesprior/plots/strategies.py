@@ -11,7 +11,19 @@ from bayesprior.plots.style import COLOURS, GREY, axes, colour, legend, plain, t
 
 
 def ranking(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
-    """How far each strategy is behind the best, with two standard errors."""
+    """Plot how far each strategy is behind the best, with two standard errors.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        What to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     ax, table = axes(ax), comparison.table
     behind, places = table["elpd_diff"].abs(), np.arange(len(table))
     colours = np.where(table["tied"], COLOURS[0], GREY).tolist()
@@ -29,7 +41,21 @@ def ranking(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
 
 
 def disagreement(comparison: Comparison, *, ax: Axes | None = None, most: int = 4) -> Axes:
-    """The leading strategies' mean errors along the stimulus, with two standard errors."""
+    """Plot the leading strategies' mean errors along the stimulus, with two standard errors.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        What to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    most : int
+        How many strategies to show.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     ax, best = axes(ax), comparison.fits[comparison.best]
     axis = best.design.axis
     stimulus = best.model.task.ml_estimate(best.trials, axis)[best.answered]
@@ -53,6 +79,6 @@ def disagreement(comparison: Comparison, *, ax: Axes | None = None, most: int = 
         )
     ax.axhline(0, color=GREY, lw=1)
     theta_axis(ax, best)
-    ax.set(xlabel="stimulus at face value", ylabel="response − estimate")
+    ax.set(xlabel="maximum-likelihood estimate of the stimulus", ylabel="response − estimate")
     legend(ax)
     return ax

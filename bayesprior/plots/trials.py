@@ -16,7 +16,19 @@ MOST_DRAWN_AS_VECTORS = 2000
 
 
 def responses(fit: Result, *, ax: Axes | None = None) -> Axes:
-    """Each response against the model's estimate for its trial."""
+    """Plot each response against the model's estimate for its trial.
+
+    Parameters
+    ----------
+    fit : Fit
+        What to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     ax, scored = axes(ax), score(fit).iloc[fit.answered]
     estimate, axis = scored["estimate"].to_numpy(), fit.model.task.response_axis(fit.axis)
     ends = [estimate.min(), estimate.max()]
@@ -46,7 +58,21 @@ def _choices(ax: Axes, expected: Array, chosen: Array, name: str) -> Axes:
 
 
 def outliers(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Axes:
-    """Each trial's outlier score η, with its interval, in trial order."""
+    """Plot each trial's outlier score η, with its interval, in trial order.
+
+    Parameters
+    ----------
+    fit : Fit
+        What to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    level : float
+        The probability within each band.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     ax, scored, row = (
         axes(ax),
         score(fit, level).iloc[fit.answered],

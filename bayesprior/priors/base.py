@@ -18,9 +18,11 @@ class GridPrior(Unknown):
 
 
 class Prior(Registry, ABC):
+    """A family of priors with its hyperprior. A subclass has to define `on`."""
+
     @abstractmethod
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
-        """This family on an axis. `usual_family` is the task's parametric one."""
+        """The family on an axis. `usual_family` is the task's parametric one."""
 
     @classmethod
     def wrap(cls, value: Any) -> "Prior":

@@ -18,8 +18,12 @@ from bayesprior.priors.base import GridPrior, Prior
 class Dirichlet(Prior):
     """The prior is a mixture of evenly spaced cubic B-splines, with Dirichlet weights.
 
-    concentration: of each weight. Larger values keep the prior nearer to flat.
-    size: the number of splines across the window, or "cells" for one weight in each grid cell.
+    Parameters
+    ----------
+    concentration : float
+        Of each weight. Larger values keep the prior nearer to flat.
+    size : int or "cells"
+        The number of splines across the window, or one weight in each grid cell.
     """
 
     kind = "dirichlet"

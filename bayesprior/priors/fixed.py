@@ -57,7 +57,17 @@ class Fixed(Prior):
 
 @part
 class Distribution(Fixed):
-    """A continuous SciPy distribution by name: `Distribution("beta", (2, 2))`."""
+    """A prior that is fixed at a continuous SciPy distribution.
+
+    Parameters
+    ----------
+    name : str
+        Its name in `scipy.stats`.
+    shapes : sequence of float
+        Its shape parameters, in SciPy's order.
+    loc, scale : float
+        As in SciPy.
+    """
 
     kind = "distribution"
     is_normalised = True
@@ -92,7 +102,13 @@ class Distribution(Fixed):
 
 @part
 class Density(Fixed):
-    """The user's function from an array of θ to a density, which need not be normalised."""
+    """A prior that is fixed at a function of your own.
+
+    Parameters
+    ----------
+    prior : callable
+        From an array of θ to a density, which need not be normalised.
+    """
 
     kind = "density"
     prior: Callable[[Array], Array]

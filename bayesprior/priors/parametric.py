@@ -66,7 +66,13 @@ def sufficient_statistics(family: str, axis: Axis) -> list[Array]:
 
 @part
 class Parametric(Prior):
-    """A family with a location and a width, both inferred. By default, the task's usual one."""
+    """A family with a location and a width, both inferred.
+
+    Parameters
+    ----------
+    family : {"beta", "gamma", "normal", "von_mises"}, optional
+        By default, the task's usual one.
+    """
 
     kind = "parametric"
     family: Literal["beta", "gamma", "normal", "von_mises"] | None = None

@@ -19,9 +19,28 @@ def report(
     reference: Any = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write the report of a fit, a comparison, a convex estimate or a recovery study.
+    """Write a report, as one self-contained HTML page.
 
-    `reference` is anything that `Fit.distance` takes.
+    Parameters
+    ----------
+    result : Fit, Comparison, Estimate or Recovery
+        What to report.
+    path : str or Path
+        Ending in .html.
+    reference : optional
+        A distribution to draw beside the prior: anything that `Fit.distance` takes.
+    overwrite : bool
+        Whether an existing file may be replaced.
+
+    Returns
+    -------
+    Path
+        The file.
+
+    Examples
+    --------
+    >>> bp.report(fit, "report.html").name
+    'report.html'
     """
     check_suffix(path, ".html", ".htm")
     check_writable(path, overwrite)

@@ -56,6 +56,14 @@ class Evidence(ABC):
 
 @part
 class Task(Registry, ABC):
+    """What the subject was shown, as a likelihood over θ. Most new tasks are a `ColumnTask`.
+
+    Parameters
+    ----------
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
+    """
+
     grid: Annotated[Grid, Parsed()] = field(default=Grid(), kw_only=True)
 
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of θ, and so of responses

@@ -17,7 +17,22 @@ MOST_TRIES_TO_MIX = 63
 
 @part
 class Binomial(ColumnTask):
-    """The subject saw `k` successes in `n` tries, and judges the chance θ of a success."""
+    """The subject saw `k` successes in `n` tries, and judges the chance θ of a success.
+
+    Parameters
+    ----------
+    n : str or int
+        The column of tries, or their number in every trial.
+    k : str
+        The column of successes.
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
+
+    Examples
+    --------
+    >>> bp.tasks.Binomial(n=10, k="heads").describe()
+    "'heads' successes in 10 tries, each with chance θ"
+    """
 
     kind = "binomial"
     support = (0.0, 1.0)

@@ -26,14 +26,26 @@ from bayesprior.tasks.measurement import Measurements, Quadrature
 
 @part
 class Discrimination(LineTask):
-    """The subject measures `test` and `reference`, and says which of their estimates is larger.
+    """The subject measures two stimuli, and says which of their estimates is larger.
 
-    noise_by: two columns, which give the noise level (such as contrast) of test and reference.
-    categories: the response when the reference looked larger, then when the test did.
-    noise_order: how noise goes as a level's number grows, "falling" (as with contrast) or "rising";
-        or the levels from the noisiest down. Choices barely show it, and the prior's slope takes
-        its sign from it.
-    scaling, precision: as for `Magnitude`.
+    Parameters
+    ----------
+    test, reference : str
+        The columns of the two stimuli.
+    noise_by : (str, str), optional
+        The columns of their levels of noise, such as contrasts.
+    scaling : {"constant", "weber"}
+        Sensory noise is constant in the stimulus, or in its log. With "weber", `sensory_sigma` is
+        the Weber fraction.
+    categories : (label, label)
+        The response when the reference looked larger, then when the test did.
+    noise_order : {"falling", "rising"} or sequence, optional
+        How noise goes as a level's number grows (with contrast it falls), or the levels from the
+        noisiest down. Choices barely show it, and the prior's slope takes its sign from it.
+    precision : {"even", "free", "efficient"}
+        Sensory precision along the axis: constant, inferred, or in proportion to the prior.
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
     """
 
     kind = "discrimination"
@@ -157,10 +169,25 @@ class _Pairs(Evidence):
 
 @part
 class Classification(Magnitude):
-    """The subject measures `stimulus`, and names the category in which their estimate falls.
+    """The subject measures a stimulus, and names the category in which their estimate falls.
 
-    boundaries: the values of θ that part the categories, from low to high.
-    categories: the responses, from low to high. By default, 0, 1, 2 and so on.
+    Parameters
+    ----------
+    stimulus : str
+        The column of what was shown.
+    scaling : {"constant", "weber"}
+        Sensory noise is constant in the stimulus, or in its log. With "weber", `sensory_sigma` is
+        the Weber fraction.
+    noise_by : str, optional
+        A column, such as contrast, with a level of sensory noise for each of its values.
+    boundaries : sequence of float
+        The values of θ that part the categories, from low to high.
+    categories : sequence of labels, optional
+        The responses, from low to high. By default 0, 1, 2 and so on.
+    precision : {"even", "free", "efficient"}
+        Sensory precision along the axis: constant, inferred, or in proportion to the prior.
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
     """
 
     kind = "classification"

@@ -21,10 +21,22 @@ TYPICAL_SD = 0.04
 
 @part
 class Circular(HiddenTask):
-    """The subject measures the angle `stimulus` with von Mises noise, and estimates it.
+    """The subject measures an angle with von Mises noise, and estimates it.
 
-    period: in the data's units: 360 for direction, 180 for orientation, 2π or π in radians.
-    noise_by, precision: as for `Magnitude`. sensory_sigma is 1/√κ, in the data's units.
+    `sensory_sigma` is 1/√κ, in the data's units.
+
+    Parameters
+    ----------
+    stimulus : str
+        The column of what was shown.
+    period : float
+        In the data's units: 360 for direction, 180 for orientation, 2π or π in radians.
+    noise_by : str, optional
+        A column, such as contrast, with a level of sensory noise for each of its values.
+    precision : {"even", "free", "efficient"}
+        Sensory precision along the axis: constant, inferred, or in proportion to the prior.
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
     """
 
     kind = "circular"

@@ -15,10 +15,15 @@ from bayesprior.tasks.recorded import RecordedTask
 
 @part
 class Custom(RecordedTask):
-    """`log_likelihood(trials, theta)` returns log p(what was shown | θ) as trials × θ.
+    """A task with a likelihood of your own.
 
-    It gets the whole table, unanswered trials included, and a NumPy array.
-    The grid's window is taken as the whole range of θ.
+    Parameters
+    ----------
+    log_likelihood : callable
+        Takes the whole table, unanswered trials included, and a NumPy array of θ. Returns log
+        p(what was shown | θ), as trials × θ.
+    grid : Grid or (float, float)
+        Its window is taken as the whole range of θ.
     """
 
     kind = "custom"

@@ -13,7 +13,17 @@ from bayesprior.tasks.recorded import ColumnTask
 
 @part
 class Gaussian(ColumnTask):
-    """The subject saw `observation`, knows that it is θ plus an error of SD `sd`, and judges θ."""
+    """The subject saw θ plus a Gaussian error whose size they know, and judges θ.
+
+    Parameters
+    ----------
+    observation : str
+        The column of what was seen.
+    sd : str or float
+        The SD of the error: a column, or one number.
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
+    """
 
     kind = "gaussian"
 

@@ -25,7 +25,7 @@ FREE_PRECISION = GP(amplitude=0.5, size=12, amplitude_log_sd=0.5)
 
 @part
 class HiddenTask(Task):
-    """precision: along the axis, "even", "free" (inferred) or "efficient" (as the prior)."""
+    """A task whose likelihood has an inferred width, and whose measurement is summed out."""
 
     precision: Literal["even", "free", "efficient"] = field(default="even", kw_only=True)
 

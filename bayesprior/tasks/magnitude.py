@@ -25,7 +25,7 @@ TYPICAL_SD, TYPICAL_WEBER_FRACTION = 0.1, 0.13
 
 
 class LineTask(HiddenTask):
-    """scaling: sensory noise is "constant", or "weber": constant in the log of the stimulus."""
+    """A hidden task on a line, whose sensory noise is constant in the stimulus or in its log."""
 
     if TYPE_CHECKING:  # each task declares it, which sets its place among the arguments
         scaling: Literal["constant", "weber"]
@@ -103,11 +103,21 @@ class LineTask(HiddenTask):
 
 @part
 class Magnitude(LineTask):
-    """The subject measures `stimulus` with noise, and estimates it.
+    """The subject measures a stimulus with noise, and estimates it.
 
-    scaling: "constant", or "weber", for which sensory_sigma is the Weber fraction.
-    noise_by: a column, such as contrast, with a level of sensory noise for each of its values.
-    precision: along the axis, "even", "free" or "efficient".
+    Parameters
+    ----------
+    stimulus : str
+        The column of what was shown.
+    scaling : {"constant", "weber"}
+        Sensory noise is constant in the stimulus, or in its log. With "weber", `sensory_sigma` is
+        the Weber fraction.
+    noise_by : str, optional
+        A column, such as contrast, with a level of sensory noise for each of its values.
+    precision : {"even", "free", "efficient"}
+        Sensory precision along the axis: constant, inferred, or in proportion to the prior.
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
     """
 
     kind = "magnitude"

@@ -16,7 +16,14 @@ from bayesprior.tasks.recorded import ColumnTask
 class Poisson(ColumnTask):
     """The subject saw `count` events in a time `exposure`, and judges their rate θ.
 
-    Left unset, the exposure is the column called "exposure", or 1 if there is none.
+    Parameters
+    ----------
+    count : str
+        The column of events.
+    exposure : str or float, optional
+        A column, or one number. By default the column "exposure", or 1 if there is none.
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
     """
 
     kind = "poisson"

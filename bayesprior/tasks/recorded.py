@@ -104,7 +104,7 @@ class ColumnTask(RecordedTask):
 
     @abstractmethod
     def log_likelihood_of(self, stimuli: Array, theta: Array) -> Array:
-        """log p(stimulus | θ): stimuli × θ."""
+        """Log p(stimulus | θ): stimuli × θ."""
 
     @abstractmethod
     def extent(self, stimuli: Array, sds: float) -> Span:

@@ -27,9 +27,20 @@ GRID_SIZE = 100
 class Spikes(Task):
     """Each row is one neuron's count, whose mean is duration · link(Σ prior · tuning).
 
-    tuning: a DataFrame with a row for each neuron and a column for each θ, or a `Tuning`.
-    duration: a column or a number, in the time unit of the rates.
-    link: "rectifier", "exponential", or "power", which raises the rectified drive to `exponent`.
+    Parameters
+    ----------
+    tuning : Tuning or DataFrame
+        A DataFrame has a row for each neuron and a column for each θ.
+    neuron : str
+        The column of each row's neuron.
+    duration : str or float
+        A column or a number, in the time unit of the rates.
+    link : {"rectifier", "exponential", "power"}
+        From the drive to the rate.
+    exponent : float
+        To which the link "power" raises the rectified drive.
+    grid : Grid, int or (float, float), optional
+        The cells of θ: a `Grid`, their number or the window. By default, chosen from the stimuli.
     """
 
     kind = "spikes"

@@ -20,7 +20,17 @@ from bayesprior.tasks.base import Label
 
 @part
 class Tuning:
-    """Each neuron's drive at each of some values of θ. With the default link, it is a rate."""
+    """Each neuron's drive at each of some values of θ. With the default link, it is a rate.
+
+    Parameters
+    ----------
+    neurons : sequence of labels
+        As the trials name them.
+    theta : sequence of float
+        From low to high.
+    rates : sequence of sequences of float
+        Neurons × θ.
+    """
 
     neurons: tuple[Label, ...]
     theta: tuple[FiniteFloat, ...]
@@ -45,9 +55,20 @@ class Tuning:
         theta: str = "theta",
         rate: str = "rate",
     ) -> "Tuning":
-        """Mean rates, from a row for each presentation, at the θ that most neurons were shown.
+        """Average recorded rates into curves, at the θ that most neurons were shown.
 
         Where a neuron was not, its rate is interpolated.
+
+        Parameters
+        ----------
+        recordings : DataFrame
+            A row for each presentation to each neuron.
+        neuron, theta, rate : str
+            Its columns.
+
+        Returns
+        -------
+        Tuning
         """
         rows = table.as_trials(recordings)
         rates = pd.Series(table.numbers(rows, rate, missing_ok=True))
@@ -60,7 +81,23 @@ class Tuning:
     def bumps(
         cls, count: int, low: float, high: float, width: float, peak: float, baseline: float = 0.0
     ) -> "Tuning":
-        """Gaussian curves of SD `width`, evenly spaced, for neurons numbered from 1."""
+        """Make evenly spaced Gaussian curves, for neurons numbered from 1.
+
+        Parameters
+        ----------
+        count : int
+            The number of neurons.
+        low, high : float
+            The first and last curves' peaks, in θ.
+        width : float
+            Each curve's SD.
+        peak, baseline : float
+            Each curve rises by `peak` above `baseline`.
+
+        Returns
+        -------
+        Tuning
+        """
         theta = np.linspace(low, high, 101)
         shapes = np.exp(-0.5 * ((theta - np.linspace(low, high, count)[:, None]) / width) ** 2)
         return cls.parse(pd.DataFrame(baseline + peak * shapes, range(1, count + 1), theta))
@@ -86,7 +123,7 @@ class Tuning:
             ) from None
 
     def on(self, axis: Axis) -> Array:
-        """neurons × cells. The interpolation adds no peak, and is level past the last θ."""
+        """Neurons × cells. The interpolation adds no peak, and is level past the last θ."""
         known = np.array(self.theta)
         kept = known > 0 if axis.is_log else np.ones(len(known), dtype=bool)
         position = axis.position_of(known[kept])

@@ -3,12 +3,14 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytensor.tensor as pt
 import pytest
+from scipy import stats
 
 import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
-from tests import reference
+from tests import people, reference
 from tests.inference.test_whitening import prepared
 
 TINY_GP = bp.observers.Bayesian(bp.priors.GP(size=4))
@@ -64,16 +66,30 @@ def test_the_dirichlets_transform_has_its_jacobian_and_inverse(trials):
     np.testing.assert_allclose(function(at)[2], at)
 
 
-def test_the_optimiser_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noise(real_data):
-    """With a trend the mode lies further up the ridge, at 0.35, and a pilot run corrects that."""
+def laplace_fit_of_a_group(trials, stimulus, response):
+    """With a trend the mode lies further up the ridge, and a pilot run corrects that."""
     observer = bp.observers.Bayesian(bp.priors.GP(amplitude=2, amplitude_log_sd=0.5, trend=False))
-    columns = {"response": "response_s", "subject": "subject"}
-    model = bp.Model(
-        bp.tasks.Magnitude("stimulus_s", "weber"), observer, nuisance="none", **columns
-    )
-    trials = bp.read_trials(real_data("wu2025_duration.csv"))
+    task = bp.tasks.Magnitude(stimulus, "weber")
+    model = bp.Model(task, observer, response=response, subject="subject", nuisance="none")
     with warnings.catch_warnings(action="ignore"):
-        fit = model.fit(trials, method="laplace", seed=1, draws=25)
+        return model.fit(trials, method="laplace", seed=1, draws=25).posterior.median()
+
+
+def test_the_optimiser_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noise():
+    rng, prior = np.random.default_rng(0), stats.norm(850, 150).pdf
+    subjects = [
+        people.timing(prior, people.Habits(), rng, 280, (0.2 * sensory,), 90 * motor)
+        for sensory, motor in rng.lognormal(0, [0.45, 0.3], (24, 2))
+    ]
+    trials = pd.concat(subjects, keys=range(24), names=["subject"]).reset_index("subject")
+    found = laplace_fit_of_a_group(trials.reset_index(drop=True), "stimulus", "response")
+    assert 0.14 < found["population_sensory_sigma"] < 0.3
+    assert 0.25 < found["sensory_sigma_subject_spread"] < 0.75
+
+
+def test_the_same_on_published_data(real_data):
+    trials = bp.read_trials(real_data("wu2025_duration.csv"))
+    found = laplace_fit_of_a_group(trials, "stimulus_s", "response_s")
     # NUTS finds 0.21 and 0.5.
-    assert 0.15 < fit.posterior["population_sensory_sigma"].median() < 0.3
-    assert 0.25 < fit.posterior["sensory_sigma_subject_spread"].median() < 0.75
+    assert 0.15 < found["population_sensory_sigma"] < 0.3
+    assert 0.25 < found["sensory_sigma_subject_spread"] < 0.75

@@ -178,6 +178,18 @@ def test_a_real_subject_converges(real_data):
     )
 
 
+def test_a_subject_who_nudges_a_slider_after_each_of_six_flips_converges():
+    rng, rows = np.random.default_rng(1), []
+    for session in range(15):
+        slider, heads = 0.5, np.cumsum(rng.random(6) < rng.uniform(0.1, 0.9))
+        for n, k in enumerate(heads, 1):
+            moved = slider + 0.7 * ((k + 2) / (n + 4) - slider) + 0.04 * rng.normal()
+            slider = slider if rng.random() < 0.2 else round(np.clip(moved, 0.1, 0.9), 3)
+            rows.append({"session": session, "n": n, "k": k, "response": slider})
+    model = bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9)))
+    assert model.fit(pd.DataFrame(rows), seed=1).check().converged
+
+
 def test_chains_that_have_not_mixed_are_extended_not_thrown_away(coin, trials, monkeypatch):
     monkeypatch.setattr("bayesprior.inference.sampling.convergence.MIN_ESS", np.inf)
     with pytest.warns(bp.FitWarning):

@@ -93,7 +93,7 @@ def test_responses_in_other_units():
 
 def test_misspelt_options(coin, trials):
     with pytest.raises(bp.InputError, match="Did you mean 'draws'"):
-        coin.fit(trials, drawz=10)
+        bp.recover(coin, options={"drawz": 10})
     with pytest.raises(bp.InputError, match="Did you mean 'sigma'"):
         coin.simulate(trials, sigm=0.1)
 

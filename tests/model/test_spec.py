@@ -98,7 +98,9 @@ def test_the_gp_has_the_matern_covariance(trials):
 
 
 @pytest.mark.parametrize("lengthscale", [0.08, 0.25, 0.6])
-def test_the_basis_functions_that_subjects_share_hold_little_of_an_effect(coin, trials, lengthscale):
+def test_the_basis_functions_that_subjects_share_hold_little_of_an_effect(
+    coin, trials, lengthscale
+):
     process = bp.priors.GP(lengthscale=lengthscale).on(design_of(coin, trials).axis, "beta")
     variance = (5 / lengthscale**2 + process.frequency**2) ** -3
     assert variance[: process.subject_size].sum() > 0.998 * variance.sum()

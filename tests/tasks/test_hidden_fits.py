@@ -1,5 +1,6 @@
 """Perceptual tasks recover subjects who were simulated by brute force."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -70,9 +71,9 @@ def test_circular_and_its_rotation(tmp_path):
     np.testing.assert_allclose(other.outliers().eta, fit.outliers().eta, atol=0.05)
 
 
-def test_discrimination(tmp_path):
-    rng, model = np.random.default_rng(1), bp.Model.read("speed")
-    trials, speeds = model.example_design(4000, seed=1), np.linspace(0.05, 60, 3000)
+def speed_trials(size):
+    rng, speeds = np.random.default_rng(1), np.linspace(0.05, 60, 3000)
+    trials = bp.Model.read("speed").example_design(size, seed=1)
     test, standard = (
         perceive(
             trials[f"{side}_speed"],
@@ -84,8 +85,12 @@ def test_discrimination(tmp_path):
         )
         for side in ("test", "ref")
     )
-    fit = model.fit(
-        trials.assign(test_faster=test > standard), seed=1, draws=100, tune=150, chains=2, retries=0
+    return trials.assign(test_faster=test > standard)
+
+
+def test_discrimination(tmp_path):
+    fit = bp.Model.read("speed").fit(
+        speed_trials(4000), seed=1, draws=100, tune=150, chains=2, retries=0
     )
     assert not fit.check().problems
     assert_covers(fit, {"sensory_sigma[0.8]": 0.12, "sensory_sigma[0.1]": 0.35})
@@ -139,8 +144,18 @@ def test_a_level_with_no_place_in_the_order_is_refused(order):
         speed_model(order).fit(trials)
 
 
+@pytest.mark.parametrize("labels", [{0.1: "a", 0.8: "b"}, {0.1: "b", 0.8: "a"}])
+def test_the_better_of_two_mirror_images_is_found_whichever_level_comes_first(labels):
+    trials = speed_trials(6000)
+    trials = trials.assign(**{x: trials[x].map(labels) for x in ("test_contrast", "ref_contrast")})
+    with warnings.catch_warnings(action="ignore"):
+        model = replace(speed_model(None), nuisance="none")
+        fit = model.fit(trials, method="laplace", seed=1, draws=25)
+    assert f"most noise at {labels[0.1]} and least at {labels[0.8]}" in str(fit.check())
+
+
 def test_a_forced_choice_is_not_left_in_its_mirror_image(real_data):
-    """From a flat prior, the climb makes this subject's faint gratings the less noisy ones."""
+    """From a flat prior, the optimiser makes this subject's faint gratings the less noisy ones."""
     trials = bp.read_trials(real_data("stocker2006_speed.csv")).query(
         "subject == 2 & test_speed > 0"
     )

@@ -25,10 +25,14 @@ def two_humps(theta):
     return stats.norm.pdf(theta, 650, 80) + stats.norm.pdf(theta, 1050, 80)
 
 
+def rows(slot):
+    return (slot.index.max() + 1,) * bool(slot.factors)
+
+
 def log_likelihood(model, design, trials, response, **truth):
     responses, scope = responses_of(model, design, trials)
     values = [
-        as_fixed(truth[name]).mass(design.axis)
+        np.broadcast_to(as_fixed(truth[name]).mass(design.axis), (*rows(slot), design.axis.cells))
         if slot.unknown.on_grid
         else np.array(truth.get(name, slot.unknown.neutral), float)
         for name, slot in scope.slots.items()

@@ -82,6 +82,24 @@ def test_real_tuning_curves(real_data):
     )
 
 
+def test_noisy_recordings_with_gaps_serve_as_tuning_curves():
+    rng, speeds = np.random.default_rng(0), [0, *np.geomspace(0.5, 32, 7)]
+    rows = pd.MultiIndex.from_product(
+        [range(200), speeds, range(4)], names=["neuron", "speed", "i"]
+    )
+    rows, preferred = rows.to_frame(index=False), np.exp(rng.uniform(-1, 4, 200))
+    shape = np.exp(-(np.log((rows.speed + 0.1) / preferred[rows.neuron]) ** 2) / 2)
+    recordings = rows.assign(rate=rng.poisson(3 + 60 * shape)).sample(frac=0.6, random_state=0)
+    task = bp.tasks.Spikes(
+        bp.tasks.Tuning.measured(recordings, theta="speed"), grid=bp.Grid(log=True)
+    )
+    model = bp.Model(task)
+    trials = model.simulate(model.example_design(2000), prior=reference.two_speeds, seed=1)
+    assert (
+        reference.log_axis_error(bp.convex.decode(task, trials).prior, reference.two_speeds) < 0.15
+    )
+
+
 def test_bad_input():
     task, trials = population()
     for table, message in (

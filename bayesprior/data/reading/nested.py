@@ -43,7 +43,7 @@ def table_in(value: Any, path: Path) -> pd.DataFrame:
 
 
 def with_json_cells_opened(text: pa.Table) -> pa.Table:
-    """jsPsych writes a form's answers as JSON in one cell. Each gains a column, as in its JSON."""
+    """JsPsych writes a form's answers as JSON in one cell. Each gains a column, as in its JSON."""
     for name, column in zip(text.column_names, text.columns, strict=True):
         is_object = pc.starts_with(column, '{"').fill_null(False)
         if pc.any(is_object).as_py():

@@ -35,6 +35,11 @@ def read_trials(path: PathLike | Sequence[PathLike], sheet: str | None = None) -
     -------
     pandas.DataFrame
         A row for each trial.
+
+    Examples
+    --------
+    >>> list(bp.read_trials("trials.csv"))
+    ['n', 'k', 'response']
     """
     paths, several = files_in(path)
     if len(paths) > MAX_FILES:

@@ -93,7 +93,8 @@ class Convergence:
             return f"The sampler converged: {self.figures}."
         where = f" The chains differ most in {self.worst}." * bool(self.worst and not self.mixed)
         return (
-            f"The sampler has not converged: {self.figures}.{where} R-hat should be at most {MAX_R_HAT} "
+            f"The sampler has not converged: {self.figures}.{where} "
+            f"R-hat should be at most {MAX_R_HAT} "
             f"and the sample size at least {MIN_ESS}, with no divergences. Do not rely on these "
             "results. The summary shows which parameters fall short. Take more draws, or try a "
             "model that suits the responses better."

@@ -55,7 +55,7 @@ def vector_exp(x: float) -> float:
 
 @_inlined
 def vector_log(x: float) -> float:
-    """k · log(2) + 2 atanh((m - 1) / (m + 1)), where x = 2ᵏ · m and m is within √2 of 1."""
+    """K · log(2) + 2 atanh((m - 1) / (m + 1)), where x = 2ᵏ · m and m is within √2 of 1."""
     subnormal = x < 1e-300
     bits = np.float64(x * 2.0**64 if subnormal else x).view(np.int64)
     k = (bits - 0x3FE6A09E667F3BCD) >> 52  # the bits of √½
