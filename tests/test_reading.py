@@ -89,9 +89,11 @@ def test_real_exports(real_data, name, column, value, rows):
     "content",
     [
         '\ufeff.n,.steps,.n,event,r,\n0,"[8, 4]",1,,,\n1,,2,trial,5,\n2,,3,trial,7,\n',
-        '"stimulus","event","r"\n"<p class=""a"">Hi, you</p>","intro","ok"\n"","trial","5"\n"","trial","7"\n',
+        '"stimulus","event","r"\n"<p class=""a"">Hi, you</p>","intro","ok"\n'
+        '"","trial","5"\n"","trial","7"\n',
         "\ufeffEvent Index,event,r\n1,start,BEGIN TASK\n2,trial,5\n3,trial,7\nEND OF FILE\n",
-        "STRING\tINTEGER\nEXPNAME\tVARIABLE\n1\t1\nevent\tr\ntrial\t5\ntrial\t7\n",
+        "STRING\tSTRING\tINTEGER\rEXPNAME\tVARIABLE\tVARIABLE\r1\t1\t1\r"
+        "ExperimentName\tevent\tr\rCue\ttrial\t5\rCue\ttrial\t7\r",
     ],
     ids=["PsychoPy", "jsPsych", "Gorilla", "E-Prime"],
 )

@@ -2,7 +2,7 @@
 
 The precision of the coefficients at a reference point is factored as UᵀDU, with U unit triangular
 and D diagonal. Coefficients are in *reference units*: the SDs of their hyperprior at that point.
-Every method here takes graphs or NumPy arrays alike.
+Methods whose arguments are `Any` take graphs or NumPy arrays alike.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,8 @@ class Block(NamedTuple):
     log_scale: Any  # the hyperprior's, at the reference point
     information: Any  # the data's part of D
     pull: Any  # D · U · mode
-    unmix: Any  # U⁻¹
+    unmix: Any  # U⁻¹ − I: how much of each later coefficient is added to each earlier one
+    diagonal: Any  # D, as it was when U was measured
 
     def scales(self, log_scale: Any) -> tuple[Any, Any]:
         """Under other hyperparameters: the model's unit in reference units, and D^-½."""
@@ -30,10 +31,20 @@ class Block(NamedTuple):
         return shrink, 1 / np.sqrt(self.information + shrink**2)
 
     def scaled(self, z: Any, log_scale: Any, pull: Any) -> Any:
-        """The coefficients in reference units, from whitened ones."""
+        """The coefficients in reference units, from whitened ones.
+
+        The more the hyperprior holds a coefficient, the less it can make up for later ones: its row
+        of U goes as 1 / D. The matrix stays unit triangular, so the Jacobian is not affected.
+        """
         sd = self.scales(log_scale)[1]
         mixed = (pull * sd + z) * sd
-        return self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
+        later = self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
+        return mixed + self.diagonal * sd**2 * later
+
+    def mixing(self, log_scale: Array) -> Array:
+        """The inverse of that matrix."""
+        damping = self.diagonal * self.scales(log_scale)[1] ** 2
+        return np.linalg.inv(np.eye(damping.shape[-1]) + damping[..., None] * self.unmix)
 
     def transform(self, z: Tensor, log_scale: Tensor, pull: Tensor) -> tuple[Tensor, ...]:
         """The coefficients in reference units, in the model's units, and the log Jacobian."""
@@ -44,7 +55,7 @@ class Block(NamedTuple):
     def invert(self, values: Array, log_scale: Array, pull: Array) -> Array:
         """From coefficients in the model's units to whitened ones."""
         shrink, sd = self.scales(log_scale)
-        mixed = np.linalg.solve(self.unmix, (values / shrink)[..., None])[..., 0]
+        mixed = (self.mixing(log_scale) @ (values / shrink)[..., None])[..., 0]
         return mixed / sd - pull * sd
 
 
@@ -81,8 +92,8 @@ class Curvature:
 
     @classmethod
     def symbolic(cls) -> "Curvature":
-        population = Block(pt.vector(), pt.vector(), pt.vector(), pt.matrix())
-        subject = Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3())
+        population = Block(pt.vector(), pt.vector(), pt.vector(), pt.matrix(), pt.vector())
+        subject = Block(pt.matrix(), pt.matrix(), pt.matrix(), pt.tensor3(), pt.matrix())
         return cls(population, subject, pt.matrix(), Bend(pt.vector(), *pt.matrices(2)))
 
     @property

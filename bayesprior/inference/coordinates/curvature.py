@@ -107,5 +107,5 @@ def root_of(precision: Array) -> Array:
 def _factored(identity: Block, root: Array, mode: Array) -> Block:
     diagonal = np.diagonal(root, axis1=-2, axis2=-1)
     pull = diagonal * (root @ mode[..., None])[..., 0]
-    unmix = np.linalg.inv(root / diagonal[..., None])
-    return Block(identity.log_scale, np.maximum(diagonal**2 - 1, 0), pull, unmix)
+    unmix = np.linalg.inv(root / diagonal[..., None]) - np.eye(root.shape[-1])
+    return Block(identity.log_scale, np.maximum(diagonal**2 - 1, 0), pull, unmix, diagonal**2)

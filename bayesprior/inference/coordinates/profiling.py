@@ -71,7 +71,7 @@ def _probe(
     (height, slope), z = density(best), best[len(hyper) :]
 
     log_scale = whitening.log_scales_at(start)[0]
-    sd, mix = block.scales(log_scale)[1], np.linalg.inv(block.unmix)
+    sd, mix = block.scales(log_scale)[1], block.mixing(log_scale)
     place = block.scaled(z, log_scale, block.pull)[-count:]
     # Until there is a bend, the straight part of the ridge is in `unmix`.
     pull = block.pull + curvature.bend.pull(place) + z / sd - mix[:, -count:] @ place / sd**2
@@ -95,7 +95,10 @@ def _through(probes: _Probe, curvature: Curvature, shrink: Array) -> Curvature:
     block = block._replace(
         information=np.r_[block.information[:-count], information],
         pull=np.r_[fitted[:, 0], diagonal * (root @ centre)],
-        unmix=block_diag(block.unmix[:-count, :-count], np.linalg.inv(root) * diagonal),
+        unmix=block_diag(
+            block.unmix[:-count, :-count], np.linalg.inv(root) * diagonal - np.eye(count)
+        ),
+        diagonal=np.r_[block.diagonal[:-count], diagonal**2],
     )
     bend = bend._replace(weights=np.pad(fitted[:, 1:], [(0, count), (0, 0)]))
     return replace(curvature, population=block, bend=bend)

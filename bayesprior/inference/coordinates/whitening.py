@@ -112,8 +112,8 @@ class Whitening:
         log_scales, layout = self.log_scales_at(point), self.layout
 
         def block(log_scale: Array, *shape: int) -> Block:
-            unmix = np.broadcast_to(np.eye(shape[-1]), (*shape, shape[-1]))
-            return Block(np.broadcast_to(log_scale, shape), np.zeros(shape), np.zeros(shape), unmix)
+            none, unmix = np.zeros(shape), np.zeros((*shape, shape[-1]))
+            return Block(np.broadcast_to(log_scale, shape), none, none, unmix, none + 1)
 
         return Curvature(
             block(log_scales[0], layout.population),
