@@ -25,7 +25,6 @@ from bayesprior.cli.options import (
 )
 from bayesprior.cli.outputs import Outputs
 from bayesprior.cli.settings import parse_distribution
-from bayesprior.model.designing import design_of
 
 _RESULTS = Path("results")
 _PRIOR_FILES = ("prior.csv", "prior.pdf")
@@ -208,6 +207,7 @@ def _reference(text: str | None) -> Any:
 def _checked(reference: Any, model: "bp.Model", trials: Any) -> Any:
     """Now, so that a slip is not found only after the fit."""
     from bayesprior.analysis.distances import reference_mass
+    from bayesprior.model.designing import design_of
 
     trials = model.select(trials)
     reference_mass(design_of(model, trials), trials, reference)

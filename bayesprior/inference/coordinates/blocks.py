@@ -30,32 +30,37 @@ class Block(NamedTuple):
         shrink = np.exp(self.log_scale - log_scale)
         return shrink, 1 / np.sqrt(self.information + shrink**2)
 
-    def scaled(self, z: Any, log_scale: Any, pull: Any) -> Any:
+    def damping(self, log_scale: Any) -> Any:
+        """Of each row of `unmix`: a coefficient that the hyperprior holds makes up for less."""
+        return self.diagonal * self.scales(log_scale)[1] ** 2
+
+    def scaled(self, z: Any, log_scale: Any, pull: Any, damping: Any = 1.0) -> Any:
         """The coefficients in reference units, from whitened ones.
 
-        The more the hyperprior holds a coefficient, the less it can make up for later ones: its row
-        of U goes as 1 / D. The matrix stays unit triangular, so the Jacobian is not affected.
+        The matrix is unit triangular under any damping, so it does not enter the Jacobian.
         """
         sd = self.scales(log_scale)[1]
         mixed = (pull * sd + z) * sd
         later = self.unmix @ mixed if z.ndim == 1 else (self.unmix * mixed[:, None, :]).sum(-1)
-        return mixed + self.diagonal * sd**2 * later
+        return mixed + damping * later
 
-    def mixing(self, log_scale: Array) -> Array:
+    def mixing(self, damping: Any = 1.0) -> Array:
         """The inverse of that matrix."""
-        damping = self.diagonal * self.scales(log_scale)[1] ** 2
-        return np.linalg.inv(np.eye(damping.shape[-1]) + damping[..., None] * self.unmix)
+        identity = np.eye(self.unmix.shape[-1])
+        return np.linalg.inv(identity + np.asarray(damping)[..., None] * self.unmix)
 
-    def transform(self, z: Tensor, log_scale: Tensor, pull: Tensor) -> tuple[Tensor, ...]:
+    def transform(
+        self, z: Tensor, log_scale: Tensor, pull: Tensor, damping: Tensor
+    ) -> tuple[Tensor, ...]:
         """The coefficients in reference units, in the model's units, and the log Jacobian."""
         shrink, sd = self.scales(log_scale)
-        scaled = self.scaled(z, log_scale, pull)
+        scaled = self.scaled(z, log_scale, pull, damping)
         return scaled, scaled * shrink, pt.log(sd * shrink).sum(axis=-1)
 
-    def invert(self, values: Array, log_scale: Array, pull: Array) -> Array:
+    def invert(self, values: Array, log_scale: Array, pull: Array, damping: Any) -> Array:
         """From coefficients in the model's units to whitened ones."""
         shrink, sd = self.scales(log_scale)
-        mixed = (self.mixing(log_scale) @ (values / shrink)[..., None])[..., 0]
+        mixed = (self.mixing(damping) @ (values / shrink)[..., None])[..., 0]
         return mixed / sd - pull * sd
 
 

@@ -71,7 +71,7 @@ def _probe(
     (height, slope), z = density(best), best[len(hyper) :]
 
     log_scale = whitening.log_scales_at(start)[0]
-    sd, mix = block.scales(log_scale)[1], block.mixing(log_scale)
+    sd, mix = block.scales(log_scale)[1], block.mixing()
     place = block.scaled(z, log_scale, block.pull)[-count:]
     # Until there is a bend, the straight part of the ridge is in `unmix`.
     pull = block.pull + curvature.bend.pull(place) + z / sd - mix[:, -count:] @ place / sd**2

@@ -12,6 +12,7 @@ A *whitened* point is in these coordinates, and an *unconstrained* one in the mo
 
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
@@ -36,6 +37,7 @@ class Whitening:
         self, built: Built, log_likelihood: Tensor | None = None, inputs: Sequence[Tensor] = ()
     ) -> None:
         self._inputs, self._transforms = inputs, built.model.rvs_to_transforms
+        self._is_group = built.scope.design.has_population
         self.point, self.curvature = pt.vector("point"), Curvature.symbolic()
         self.values: dict[Tensor, Tensor] = {}  # by the model's random variable
         self.spikes: list[int] = []  # the places in a point of spike-and-slab hyperparameters
@@ -102,9 +104,11 @@ class Whitening:
         log_scales, block = self.log_scales_at(unconstrained), curvature.population
         scaled = population / block.scales(log_scales[0])[0]
         bend = curvature.bend.pull(scaled[len(scaled) - self.layout.ridge :])
-        population = block.invert(population, log_scales[0], block.pull + bend)
+        damping = self._damping(block, log_scales[0])
+        population = block.invert(population, log_scales[0], block.pull + bend, damping)
         pull = curvature.subject.pull - (curvature.coupling @ scaled).reshape(subject.shape)
-        subject = curvature.subject.invert(subject, log_scales[1], pull)
+        damping = self._damping(curvature.subject, log_scales[1])
+        subject = curvature.subject.invert(subject, log_scales[1], pull, damping)
         return np.concatenate([hyper, population, subject.ravel()])
 
     def identity(self, point: Array) -> Curvature:
@@ -121,6 +125,13 @@ class Whitening:
             np.zeros((layout.subjects * layout.per_subject, layout.population)),
             Bend.straight(layout.population, layout.ridge),
         )
+
+    def _damping(self, block: Block, log_scale: Any) -> Any:
+        """A group's spreads can shrink to nothing, and its coefficients then must not move.
+
+        One subject's are pinned so tightly that any change to the mixing would cost far more.
+        """
+        return block.damping(log_scale) if self._is_group else 1.0
 
     def _take_hyperparameters(self, latents: PyMCLatents, subjects: int) -> int:
         """They are not whitened. Returns their number."""
@@ -143,7 +154,8 @@ class Whitening:
         )
         if layout.ridge:
             pull += self.curvature.bend.pull(block.scaled(z, log_scale, pull)[-layout.ridge :])
-        scaled, values, log_jacobian = block.transform(z, log_scale, pull)
+        damping = self._damping(block, log_scale)
+        scaled, values, log_jacobian = block.transform(z, log_scale, pull, damping)
         self.values |= _separate(self.population, values)
         return scaled, values, log_jacobian
 
@@ -156,7 +168,8 @@ class Whitening:
             pull -= (self.curvature.coupling @ population).reshape(pull.shape)
         z = self.point[data(layout.hyper + layout.population) :]
         z = z.reshape((data(layout.subjects), data(layout.per_subject)))
-        _, values, log_jacobian = self.curvature.subject.transform(z, log_scale, pull)
+        damping = self._damping(self.curvature.subject, log_scale)
+        _, values, log_jacobian = self.curvature.subject.transform(z, log_scale, pull, damping)
         self.values |= _separate(self.subject, values)
         self.unwhitened_subjects = _separate(self.subject, z)
         return values.ravel(), log_jacobian
