@@ -126,7 +126,9 @@ class PyMCLatents:
         if self.is_fixed(log_scale):
             self.top_level.append(-(variable**2).sum() / 2)
         self._register(variable, log_scale if size else log_scale[..., 0], dims)
-        self.normals[name] = (variable if size else variable[..., None]) * pt.exp(log_scale)
+        # PyTensor broadcasts an axis only if its type says that the length is 1.
+        values = pt.specify_broadcastable(variable, -1) if size == 1 else variable
+        self.normals[name] = (values if size else values[..., None]) * pt.exp(log_scale)
         return self.normals[name]
 
     def made(self, name: str) -> Tensor:

@@ -64,7 +64,9 @@ def test_a_fit_goes_on_with_the_private_names_removed():
     )
     converged, mean, sigma = done.stdout.split()[:3]
     assert converged == "True"
-    np.testing.assert_allclose([float(mean), float(sigma)], [1 / 3, 0.02], atol=0.005)
+    # Three standard errors. The prior has a third of the weight in each of 150 estimates.
+    assert float(mean) == pytest.approx(1 / 3, abs=3 * 0.02 * 3 / 150**0.5)
+    assert float(sigma) == pytest.approx(0.02, abs=3 * 0.02 / 300**0.5)
     assert "The fast backend is not available (ImportError" in done.stderr
     assert "the portable one made these draws" in done.stdout
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesprior.errors import InputError
-from bayesprior.graphs import Array
+from bayesprior.graphs import Array, numpy_function
 from bayesprior.inference.backends.base import Density
 from bayesprior.inference.coordinates.blocks import Curvature
 from bayesprior.inference.coordinates.curvature import measure
@@ -47,6 +47,9 @@ def find_mode(whitening: Whitening, density: Density, start: Array | None = None
     curvature = whitening.identity(point)
     density = _given(density, curvature, ROUNDING)
     if not np.isfinite(density(point)[0]):
+        # Compiled code cannot raise, so any error in a user's part is found by running it plainly.
+        graphs = whitening.at(whitening.point, curvature, [whitening.log_density])
+        numpy_function([whitening.point], graphs)(point)
         raise InputError(
             "The model gives these trials no finite likelihood, even at typical parameters. Check "
             "any fixed prior or function of your own for zeros, infinities and NaN."
