@@ -169,3 +169,20 @@ def log_axis_error(density, truth):
     ours = density.mean([dim for dim in density.dims if dim != "theta"]).to_numpy() * theta
     true = truth(theta) * theta
     return float(np.abs(ours / ours.sum() - true / true.sum()).sum() / 2)
+
+
+def scored_study(rng, subjects=16, size=30, slope=0.0, interaction=0.0, sigma_slope=0.0):
+    """Two groups in two blocks, with Beta priors. Each subject has a score, a prior, a σ and a
+    change between blocks of their own. The slopes are per unit of score, and σ's is of its log."""
+    parts = []
+    for subject in range(subjects):
+        group, score = subject % 2, round(rng.normal(20, 5), 1)
+        own, change, sigma = rng.normal(0, 0.03), rng.normal(0, 0.02), rng.lognormal(-3.7, 0.15)
+        for block in (0, 1):
+            mean = 0.45 + own + slope * (score - 20) + block * (change + group * interaction)
+            flips = independent_flips(size, rng)
+            noise = sigma * np.exp(sigma_slope * (score - 20)) * rng.normal(size=size)
+            labels = {"group": ["control", "patient"][group], "block": ["early", "late"][block]}
+            response = ((10 * mean + flips.k) / (10 + flips.n) + noise).clip(0, 1)
+            parts.append(flips.assign(subject=subject, score=score, **labels, response=response))
+    return pd.concat(parts, ignore_index=True)

@@ -1,4 +1,4 @@
-"""The difference between two priors: of two conditions, or of two times."""
+"""How the prior and the other parameters differ: between conditions, over time, with covariates."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,125 +7,279 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval, main_prior, moments, tails
-from bayesprior.core.design import CONDITION, SUBJECT, TIME
-from bayesprior.errors import InputError, suggest
+from bayesprior.analysis.levels import Where, code_of, draws_at, factor_named, select
+from bayesprior.analysis.shape import moments_suit
+from bayesprior.analysis.summary import (
+    LEVEL,
+    MEANINGS,
+    SAMPLE_DIMS,
+    average,
+    interval,
+    listed,
+    moments,
+    tails,
+)
+from bayesprior.core.design import CONDITION, SUBJECT, TIME, Factor
+from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
+from bayesprior.model.reported import POPULATION
+
+_JOINT = "{mean:+.3g} ({joint_lower:.3g} to {joint_upper:.3g})"
 
 
 @dataclass(frozen=True, repr=False)
 class Contrast:
-    """The prior at `first` minus the prior at `second`.
+    """A difference, a slope or an interaction, in the prior and in every parameter that has it.
 
-    density: over θ, the mean, a pointwise interval, and a band that holds for all θ at once.
-    moments: the same for the mean, SD, skewness and kurtosis, with the chance of being positive.
-        The band holds for the mean and SD too, and the verdict quotes it for them.
-    differs: whether that band leaves out zero anywhere.
+    Attributes
+    ----------
+    first, second : label
+        The result is the first less the second. None for a slope or an interaction.
+    level : float
+        The probability within each band.
+    density : xarray.Dataset
+        Over θ: the `mean`, a pointwise `lower` and `upper`, and a `joint_lower` and `joint_upper`
+        that hold for all θ at once. None if the prior is not involved.
+    table : pandas.DataFrame
+        The same for the prior's moments and each other parameter, with `p_positive` and
+        `differs`. The prior's mean and SD share the density's joint band. The other parameters
+        have one of their own, which holds for all of them.
+    differs : bool
+        Whether the prior's joint band leaves out zero anywhere.
+    label : str
+        What was measured, such as "high less low" or "per unit of age".
+    verdict : str
+        The conclusion, with what differs first.
     """
 
     first: Any
     second: Any
     level: float
-    density: xr.Dataset
-    moments: pd.DataFrame
+    density: Any
+    table: pd.DataFrame
     differs: bool
+    label: str
+    verdict: str
 
     @property
-    def verdict(self) -> str:
-        pair = f"The priors at {self.first} and {self.second}"
-        changes = " and ".join(
-            "{mean:+.3g} ({joint_lower:.3g} to {joint_upper:.3g}) in the ".format(**row) + name
-            for name, row in self.moments.loc[["mean", "sd"]].rename({"sd": "SD"}).iterrows()
-        )
-        outcome = "differ" if self.differs else "cannot be told apart"
-        return (
-            f"{pair} {outcome} at the {self.level:.0%} level. The first less the "
-            f"second is {changes}, by intervals that hold together."
-        )
+    def moments(self) -> pd.DataFrame:
+        """The prior's rows of the table, as mean, sd, skewness and kurtosis."""
+        rows = self.table.filter(regex="^prior_", axis=0).drop(columns="differs")
+        return rows.rename(lambda name: name.removeprefix("prior_")).rename_axis("moment")
 
     def __repr__(self) -> str:
-        return f"{self.verdict}\n\n{self.moments.to_string(float_format='{:.3g}'.format)}"
+        return f"{self.verdict}\n\n{self.table.to_string(float_format='{:.3g}'.format)}"
+
+
+@dataclass(frozen=True)
+class _Step:
+    """From the `second` level or value of a factor to the `first`."""
+
+    factor: Factor
+    first: Any
+    second: Any
+
+    @property
+    def size(self) -> float:
+        return self.first - self.second if self.factor.standard else 1.0
+
+    @property
+    def names(self) -> tuple[Any, Any]:
+        if self.factor.dim != TIME:
+            return self.first, self.second
+        return f"{self.factor.column} {self.first:.4g}", f"{self.factor.column} {self.second:.4g}"
+
+    @property
+    def label(self) -> str:
+        per_unit = f"per unit of {self.factor.column}"
+        return per_unit if self.factor.standard else "{} less {}".format(*self.names)
 
 
 def contrast(
     fit: Result, first: Any = None, second: Any = None, level: float = LEVEL, **where: Any
 ) -> Contrast:
-    prior = along(fit, CONDITION, where)
-    levels = prior[CONDITION].to_numpy().tolist()
-    if first is None and second is None and len(levels) == 2:
-        second, first = levels
-    if first == second or first is None or second is None:
-        raise InputError(f"Name two different conditions to compare, out of {levels}.")
-    return _between(fit, prior, CONDITION, first, second, level)
+    ends = None if first is None and second is None else (first, second)
+    return _measure(fit, [_step(_main_factor(fit, CONDITION), ends)], where, level)
 
 
 def change(fit: Result, level: float = LEVEL, **where: Any) -> Contrast:
-    prior = along(fit, TIME, where)
-    times = prior[TIME].to_numpy().tolist()
-    return _between(fit, prior, TIME, times[-1], times[0], level)
+    return _measure(fit, [_step(_main_factor(fit, TIME), None)], where, level)
 
 
-def levels_named(subject: Any, condition: Any, time: Any) -> dict[str, Any]:
-    """Those that a user has given, by dimension."""
-    levels = {SUBJECT: subject, CONDITION: condition, TIME: time}
-    return {dim: level for dim, level in levels.items() if level is not None}
+def effect(fit: Result, term: str, level: float = LEVEL, where: Where | None = None) -> Contrast:
+    is_column = term in [each.column for each in fit.design.factors]
+    factors = [factor_named(fit, each) for each in ([term] if is_column else term.split(":"))]
+    if SUBJECT in (dims := [each.dim for each in factors]) or len(set(dims)) < len(dims):
+        raise InputError(f"{term!r} is no effect. Name a covariate, or several joined by colons.")
+    return effect_of(fit, factors, level, where)
 
 
-def select(fit: Result, where: dict[str, Any]) -> xr.DataArray:
-    """The main prior, or a subject's own if one is named, at the given levels."""
-    prior = fit.posterior["prior"] if SUBJECT in where else main_prior(fit.posterior)
-    for dim, label in where.items():
-        if dim not in prior.dims[2:-1]:
-            raise InputError(f"This fit's prior does not vary by {dim!r}.")
-        prior = _at(prior, dim, label)
-    return prior
+def effect_of(
+    fit: Result, factors: list[Factor], level: float = LEVEL, where: Where | None = None
+) -> Contrast:
+    """In `where`, each of these factors may have its two ends."""
+    held = dict(where or {})
+    return _measure(fit, [_step(each, held.pop(each.dim, None)) for each in factors], held, level)
 
 
-def _at(prior: xr.DataArray, dim: str, label: Any) -> xr.DataArray:
-    levels = prior[dim].to_numpy().tolist()
-    if dim == TIME:
-        return prior.sel({dim: label}, method="nearest", drop=True)
-    for place, level in enumerate(levels):
-        if label == level or str(label) == str(level):
-            return prior.isel({dim: place}, drop=True)
-    raise InputError(f"There is no {dim} {label!r}. {suggest(label, levels)}")
-
-
-def along(fit: Result, dim: str, where: dict[str, Any]) -> xr.DataArray:
+def along(fit: Result, dim: str, where: Where) -> xr.DataArray:
     """The prior along `dim`, averaged over the other factors."""
     prior = select(fit, where)
-    if dim not in prior.dims:
+    return prior.mean([each for each in prior.dims[2:-1] if each != _main_factor(fit, dim).dim])
+
+
+def _main_factor(fit: Result, dim: str) -> Factor:
+    if (factor := fit.design.factor(dim)) is None:
         setting = "drift" if dim == TIME else dim
-        raise InputError(f"This fit has no {setting}. Name a column with Model(..., {setting}=).")
-    return prior.mean([each for each in prior.dims[2:-1] if each != dim])
+        raise InputError(
+            f"This fit has no {setting}. Name a column with Model(..., {setting}=)."
+            + " For a covariate, use effect." * bool(fit.design.formulas)
+        )
+    return factor
 
 
-def _between(
-    fit: Result, prior: xr.DataArray, dim: str, first: Any, second: Any, level: float
-) -> Contrast:
-    one, other = _at(prior, dim, first), _at(prior, dim, second)
-    axis, density = fit.design.axis, one - other
-    shifts = moments(one, axis) - moments(other, axis)
-    turned = axis.gathered(shifts["mean"].to_numpy().ravel())
-    turned = turned - turned.mean() + axis.wrap(turned.mean())
-    shifts["mean"].values = turned.reshape(shifts["mean"].shape)
-    shift = shifts.to_dataarray("moment")
+def _step(factor: Factor, ends: Any) -> _Step:
+    if ends is None and factor.standard:  # an SD either side of the mean
+        return _Step(factor, sum(factor.standard), np.subtract(*factor.standard))
+    if ends is None and (len(factor.levels) == 2 or factor.dim == TIME):
+        return _Step(factor, factor.levels[-1], factor.levels[0])
+    is_pair = isinstance(ends, tuple | list) and len(ends) == 2 and None not in ends
+    if not is_pair or code_of(factor, ends[0]) == code_of(factor, ends[1]):
+        what = "conditions" if factor.dim == CONDITION else f"values of {factor.column!r}"
+        among = f", out of {list(factor.levels)}" * bool(factor.levels)
+        raise InputError(
+            f"Name two different {what} to compare{among}. For an effect, give them as "
+            f"at={{{factor.column!r}: (first, second)}}."
+        )
+    return _Step(factor, *ends)
 
-    def standardised(draws: xr.DataArray) -> xr.DataArray:
-        return abs(draws - draws.mean(SAMPLE_DIMS)) / draws.std(SAMPLE_DIMS).clip(1e-300)
 
-    tested = shift.sel(moment=["mean", "sd"])
-    largest = np.maximum(standardised(density).max("theta"), standardised(tested).max("moment"))
-    critical = float(np.quantile(largest, np.diff(tails(level))[0]))
-    differs = any(
-        (abs(each.mean(SAMPLE_DIMS)) > critical * each.std(SAMPLE_DIMS)).any()
-        for each in (density, tested)
+def _measure(fit: Result, steps: list[_Step], where: Where, level: float) -> Contrast:
+    for dim in where.keys() - {each.dim for each in fit.design.factors}:
+        raise InputError(f"This fit's prior does not vary by {dim!r}.")
+    names, size = _having(fit, steps), np.prod([each.size for each in steps])
+    found = {name: _difference(fit, name, steps, where) / size for name in names}
+    density, tables, differs = None, [], False
+    if (prior := found.pop("prior", None)) is not None:
+        shifts = prior.drop_vars(["density", "theta"]).to_dataarray("quantity")
+        tested = shifts.sel(quantity=["prior_mean", "prior_sd"])
+        bands, joint = _jointly(level, prior["density"], tested)
+        density, differs = (
+            bands.drop_vars("differs"),
+            bool(bands["differs"].any() | joint["differs"].any()),
+        )
+        tables.append(_table(shifts, joint, level))
+    if found:
+        others = xr.merge(found.values()).to_dataarray("quantity")
+        tables.append(_table(others, *_jointly(level, others), level))
+    table = pd.concat(tables).rename_axis(None)
+    label = " × ".join(f"({each.label})" for each in steps) if steps[1:] else steps[0].label
+    ends = steps[0].names if len(steps) == 1 and steps[0].factor.levels else (None, None)
+    sentences = [] if density is None else [_of_prior(fit, steps, table, differs, level, label)]
+    if found:
+        rest = table.loc[list(found)]
+        place = 0 if rest["differs"].any() and not differs else 1
+        sentences.insert(place, _of_others(rest, label, is_first=not (place and sentences)))
+    return Contrast(*ends, level, density, table, differs, label, " ".join(sentences))
+
+
+def _having(fit: Result, steps: list[_Step]) -> list[str]:
+    """The parameters for which the model has this effect. Of curves, only the prior."""
+    dims, names = {each.factor.dim for each in steps}, []
+    for key, draws in fit.posterior.items():
+        name, terms = str(key), fit.design.terms(str(key))
+        natural = set(draws.dims) - (set(fit.design.covariates(name)) - {CONDITION})
+        has_it = dims in [{f.dim for f in t} for t in terms] or (len(dims) < 3 and dims <= natural)
+        is_shown = "theta" not in draws.dims or name == "prior"
+        names += [name] * (has_it and is_shown and not name.startswith(POPULATION))
+    if not names:
+        term = ":".join(each.factor.column for each in steps)
+        raise InputError(f"No parameter of this fit has the effect {term}. Add it to covariates.")
+    return sorted(names, key=lambda name: "sigma" not in name)
+
+
+def _difference(fit: Result, name: str, steps: list[_Step], where: Where) -> xr.Dataset:
+    """Averaged over the factors that are neither in the effect nor held."""
+    if steps:
+        step, *rest = steps
+        one, other = (
+            _difference(fit, name, rest, {**where, step.factor.dim: end})
+            for end in (step.first, step.second)
+        )
+        found = one - other
+        if name == "prior":  # which may be the mean of angles
+            turned = fit.axis.gathered(found["prior_mean"].to_numpy().ravel())
+            turned = turned - turned.mean() + fit.axis.wrap(turned.mean())
+            found["prior_mean"].values = turned.reshape(found["prior_mean"].shape)
+        return found
+    draws = draws_at(fit, name, where)
+    if name != "prior":
+        return xr.Dataset({name: average(draws)})
+    draws = draws.mean([dim for dim in (SUBJECT, CONDITION, TIME) if dim in draws.dims])
+    shape = {
+        f"prior_{key}": average(each, fit.axis if key == "mean" else None)
+        for key, each in moments(draws, fit.axis).items()
+    }
+    return xr.Dataset({"density": draws.mean(draws.dims[2:-1]), **shape})
+
+
+def _jointly(level: float, *quantities: xr.DataArray) -> list[xr.Dataset]:
+    """Each one's intervals, with a band that holds for all their values at once."""
+    means, sds = ([getattr(x, how)(SAMPLE_DIMS) for x in quantities] for how in ("mean", "std"))
+    scores = [
+        (abs(each - mean) / sd.clip(1e-300)).max(mean.dims)
+        for each, mean, sd in zip(quantities, means, sds, strict=True)
+    ]
+    critical = float(np.quantile(np.max(scores, axis=0), np.diff(tails(level))[0]))
+    return [
+        interval(each, level).assign(
+            joint_lower=mean - critical * sd,
+            joint_upper=mean + critical * sd,
+            differs=abs(mean) > critical * sd,
+        )
+        for each, mean, sd in zip(quantities, means, sds, strict=True)
+    ]
+
+
+def _table(draws: xr.DataArray, joint: xr.Dataset, level: float) -> pd.DataFrame:
+    table = interval(draws, level).assign(p_positive=(draws > 0).mean(SAMPLE_DIMS)).to_dataframe()
+    table = table.join(joint[["joint_lower", "joint_upper", "differs"]].to_dataframe())
+    return table.assign(differs=table["differs"].eq(True))
+
+
+def _of_prior(
+    fit: Result, steps: list[_Step], table: pd.DataFrame, differs: bool, level: float, label: str
+) -> str:
+    columns = [each.factor.column for each in steps]
+    if steps[1:]:
+        claim = (
+            f"The prior shows {'an' if differs else 'no clear'} interaction of {listed(columns)}"
+        )
+    elif steps[0].factor.standard:
+        claim = f"The prior {'depends' if differs else 'does not clearly depend'} on {columns[0]}"
+    else:
+        outcome = "differ" if differs else "cannot be told apart"
+        claim = "The priors at {} and {} {}".format(*steps[0].names, outcome)
+    claim, prior = f"{claim} at the {level:.0%} level.", select(fit, {})
+    curves = prior.to_numpy().reshape(np.prod(prior.shape[:2]), -1, fit.axis.size)
+    if not all(moments_suit(each, fit.axis) for each in curves.swapaxes(0, 1)):
+        return claim
+    mean, sd = (_JOINT.format(**table.loc[name]) for name in ("prior_mean", "prior_sd"))
+    return (
+        f"{claim} The change, {label}, is {mean} in the mean and {sd} in the SD, by intervals "
+        "that hold together."
     )
-    bands, margin = interval(density, level), critical * density.std(SAMPLE_DIMS)
-    bands = bands.assign(joint_lower=bands["mean"] - margin, joint_upper=bands["mean"] + margin)
-    table = interval(shift, level).assign(p_positive=(shift > 0).mean(SAMPLE_DIMS)).to_dataframe()
-    margin = critical * tested.std(SAMPLE_DIMS).to_series()
-    table = table.assign(joint_lower=table["mean"] - margin, joint_upper=table["mean"] + margin)
-    if dim == TIME:
-        first, second = (f"{fit.design.column(TIME)} {time:.4g}" for time in (first, second))
-    return Contrast(first, second, level, bands, table, differs)
+
+
+def _of_others(table: pd.DataFrame, label: str, is_first: bool) -> str:
+    changes = [
+        f"{_JOINT.format(**row)} in the {MEANINGS.get(name, name.replace('_', ' '))}"
+        for name, row in table[table["differs"]].iterrows()
+    ]
+    if changes:
+        return f"There is {'also ' * (not is_first)}a change, {label}, of {listed(changes)}."
+    return (
+        f"No parameter clearly changes, {label}."
+        if is_first
+        else "No other parameter clearly changes."
+    )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesprior.analysis.contrasts import select
+from bayesprior.analysis.levels import select
 from bayesprior.analysis.summary import SAMPLE_DIMS, as_frame, interval, scalars
 from bayesprior.core.design import SUBJECT
 from bayesprior.fit.result import Result

@@ -11,6 +11,7 @@ from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 from scipy.special import log_softmax
 
+from bayesprior.analysis.shape import with_shapes
 from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
@@ -52,7 +53,8 @@ def relative_efficiency(fit: Result) -> float:
     """As ArviZ has it: the mean ESS of all that was drawn, over the number of draws."""
     if "relative_efficiency" not in fit.cache:
         chains, draws = fit.posterior.sizes["chain"], fit.posterior.sizes["draw"]
-        columns = [each.to_numpy().reshape(chains, draws, -1) for each in fit.posterior.values()]
+        posterior = with_shapes(fit.posterior, fit.axis)
+        columns = [each.to_numpy().reshape(chains, draws, -1) for each in posterior.values()]
         stride = 1 + sum(each.shape[-1] for each in columns) // MOST_QUANTITIES
         values = np.concatenate([each[..., ::stride] for each in columns], axis=-1)
         with np.errstate(all="ignore"):  # a fixed prior does not vary

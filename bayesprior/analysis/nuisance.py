@@ -5,8 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import xarray as xr
 
-from bayesprior.analysis.summary import average, figure, interval, main_prior, moments, typical
-from bayesprior.core.design import CONDITION
+from bayesprior.analysis.describing import describe_prior
+from bayesprior.analysis.levels import cells
+from bayesprior.analysis.shape import as_curves
+from bayesprior.analysis.summary import (
+    average,
+    figure,
+    interval,
+    listed,
+    main_prior,
+    moments,
+    typical,
+)
 from bayesprior.fit.result import Result
 from bayesprior.model.spec import terms_of
 from bayesprior.nuisance import FrequentLapses, Heaping, Term
@@ -30,10 +40,6 @@ def used_terms(fit: Result) -> list[Term]:
         return isinstance(term, FrequentLapses) or bool(_found(fit, term))
 
     return list(filter(is_used, terms_of(fit.model)))
-
-
-def listed(words: list[str], joint: str = "and") -> str:
-    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def in_words(fit: Result) -> Iterator[str]:
@@ -107,11 +113,10 @@ def _assuming_none(fit: Result, names: Sequence[str]) -> tuple[str, bool]:
         average(narrow[name]).std() < NARROWER * average(shape[name]).std()
         for name in ("mean", "sd")
     )
-    clauses = []
-    for place, label in enumerate(fit.design.coords.get(CONDITION, [None])):
-        own, where = narrow.isel(condition=place, missing_dims="ignore"), f" in {label}"
-        clauses.append(
-            f"a mean of {figure(own['mean'], fit.axis)} and an SD of {figure(own['sd'])}"
-            + where * (label is not None)
-        )
-    return f"the prior has {'; '.join(clauses)}", is_narrower
+    prior = main_prior(fit.posterior)
+    clauses = (
+        f"the prior{f' in {label}' * bool(cell)} "
+        + describe_prior(as_curves(prior.sel(cell))[chosen.ravel()], fit.axis)
+        for label, cell in cells(prior)
+    )
+    return "; ".join(clauses), is_narrower

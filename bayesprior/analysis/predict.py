@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
 from bayesprior.analysis.outliers import MOST_DRAWS
 from bayesprior.analysis.summary import LEVEL, tails
@@ -11,6 +12,7 @@ from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
 from bayesprior.data.trials import as_trials, matching, name_rows
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
+from bayesprior.model.responses import read_responses
 from bayesprior.model.spec import ModelSpec
 from bayesprior.tasks import Binomial
 
@@ -32,6 +34,19 @@ def predict(
         pieces.append(np.vstack([estimate.mean(axis=0), *bands]).T)
     columns = ["estimate", "estimate_lower", "estimate_upper", "response_lower", "response_upper"]
     return pd.DataFrame(np.concatenate(pieces), trials.index, columns)
+
+
+def log_predictive(fit: Result, trials: pd.DataFrame) -> pd.Series:
+    trials = _selected(fit.model, as_trials(trials))
+    _check_reach(fit, trials)
+    response = read_responses(fit.model, trials, fit.design)
+    forward, answered = fit.per_trial(trials), np.flatnonzero(~np.isnan(response))
+    found = np.full(len(trials), np.nan)
+    for chunk in blocks(len(answered), TRIALS_AT_ONCE):
+        rows = answered[chunk]
+        draws = forward.score("log_likelihood", rows, response[rows])
+        found[rows] = logsumexp(draws, axis=0) - np.log(len(draws))
+    return pd.Series(found, trials.index, name="log_predictive")
 
 
 def _selected(model: ModelSpec, trials: pd.DataFrame) -> pd.DataFrame:

@@ -110,7 +110,11 @@ def _scores(fit: Result, trials: slice) -> Array:
 
 def _uneven_noise(fit: Result, residuals: _Residuals) -> Iterator[str]:
     """Only the column with the strongest evidence, as columns often stand in for each other."""
-    modelled = [factor.column for factor in fit.design.factors if factor.dim != "time"]
+    noises = [name for name in ("sigma", "sensory_sigma") if name in fit.posterior]
+    dims = (
+        str(x) for name in noises for x in (*fit.posterior[name].dims, *fit.design.covariates(name))
+    )
+    modelled = [factor.column for factor in fit.design.varying(tuple(dims))]
     skipped = {
         c for name in [fit.model.response, *modelled] for c in table.matching(fit.trials, name)
     }

@@ -7,14 +7,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesprior.analysis.levels import met
 from bayesprior.core.axis import Axis
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
-from bayesprior.model.build import POPULATION
+from bayesprior.model.reported import POPULATION
 
 LEVEL = 0.9
 SAMPLE_DIMS = ("chain", "draw")
 PRIORS = (POPULATION + "prior", "prior")
+MEANINGS = {
+    "sensory_sigma": "sensory noise",
+    "sigma": "response noise σ",
+    "lapse_rate": "lapse rate",
+    "exponent": "exponent of the loss",
+}
 
 
 def tails(level: float) -> list[float]:
@@ -62,6 +69,10 @@ def figure(draws: xr.DataArray, axis: Axis | None = None) -> str:
     return "{} ({} to {})".format(*(f"{x:,.0f}" if abs(x) >= 999.5 else f"{x:.3g}" for x in values))
 
 
+def listed(words: list[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def typical(posterior: xr.Dataset, name: str) -> xr.DataArray:
     """The population's value of a parameter, if it has one."""
     return posterior[POPULATION * (POPULATION + name in posterior) + name]
@@ -87,9 +98,12 @@ def scalars(posterior: xr.Dataset, axis: Axis) -> xr.Dataset:
     return xr.Dataset(dict(sorted(found.items(), key=lambda item: "subject" in item[1].dims)))
 
 
-def summary(fit: Result, level: float = LEVEL, subjects: bool = True) -> pd.DataFrame:
+def summary(fit: Result, level: float = LEVEL, subjects: bool | None = None) -> pd.DataFrame:
+    subjects = not fit.design.has_population if subjects is None else subjects
     posterior = fit.posterior if subjects else fit.posterior.drop_dims("subject", errors="ignore")
     draws = scalars(posterior, fit.axis)
+    if not draws:
+        raise InputError("These subjects were fitted apart, so there is no population to show.")
     rows = []
     for name, each in draws.items():
         figures = interval(each, level).assign(sd=each.std(SAMPLE_DIMS))
@@ -97,6 +111,8 @@ def summary(fit: Result, level: float = LEVEL, subjects: bool = True) -> pd.Data
             with np.errstate(invalid="ignore", divide="ignore"):  # a fixed prior does not vary
                 figures = figures.assign(ess_bulk=az.ess(each), r_hat=az.rhat(each))
         frame = as_frame(figures)
+        if "subject" in each.dims:
+            frame = frame[met(fit, list(map(str, each.dims[2:]))).to_numpy().ravel()]
         levels = frame.index.to_frame().astype(str).agg(", ".join, axis=1)
         rows.append(frame.set_axis([f"{name}[{x}]" for x in levels] if each.ndim > 2 else [name]))
     table = pd.concat(rows)

@@ -91,7 +91,7 @@ def _masses(result: Result | Estimate, row: int) -> tuple[tuple[Array, Array], A
     slots = responses_of(result.model, result.design, result.trials, np.array([row]))[1].slots
     parameters, chosen = result.per_trial().parameters, result.some_draws(MOST_DRAWS)
     draws = {
-        name: parameters.for_slot(slots[name], result.design, chosen).reshape(len(chosen), -1)
+        name: parameters.of_slot(slots[name], result.design)(chosen).reshape(len(chosen), -1)
         for name in {"prior", LIKELIHOOD_POWER} & slots.keys()
     }
     return (draws["prior"], draws["prior"]), draws.get(LIKELIHOOD_POWER, 1.0)
@@ -121,6 +121,7 @@ def _refit(result: Result | Estimate, axis: Axis, later: Array, since: Array) ->
     trials = table.take(trials, np.isin(np.arange(len(trials)), later))
     if isinstance(result, Result):
         alone: dict[str, Any] = dict.fromkeys(("subject", "condition", "drift", "sequence"))
+        alone["covariates"] = ()
         terms = tuple(each for each in terms_of(model) if not each.objection(task, noise))
         spec = replace(model, task=task, noise=replace(noise, by=None), nuisance=terms, **alone)
         return fitting.fit(spec, trials, result.sampling.options)

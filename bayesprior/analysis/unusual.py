@@ -5,9 +5,10 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
+from bayesprior.analysis.levels import labelled_dims, met, select
 from bayesprior.analysis.outliers import FALSE_ALARMS, MOST_DRAWS, holm
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, tails
-from bayesprior.core.design import CONDITION, SUBJECT
+from bayesprior.core.design import SUBJECT
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array, one_thread
@@ -27,21 +28,30 @@ def unusual_subjects(
         raise InputError(
             'Only a fit with subject= and pooling="partial" has a population to differ from.'
         )
-    subject, condition = fit.design.factor(SUBJECT), fit.design.factor(CONDITION)
+    subject, rows, newcomers = fit.design.factor(SUBJECT), [], {}
     assert subject is not None
-    codes = subject.codes(fit.trials)
-    met = condition.codes(fit.trials) if condition else np.zeros_like(codes)
-    population, newcomers, rows = _mass(fit, fit.posterior["population_prior"]), {}, []
-    for code in range(len(subject.levels)):
-        seen = np.unique(met[codes == code])  # a subject is judged in the conditions that they met
-        typical = population[:, seen]
-        if seen.tobytes() not in newcomers:
-            spread = _departures(_mass(fit, fit.groups["new_subject"]["prior"])[:, seen], typical)
+    priors = select(fit, {SUBJECT: subject.levels[0]})
+    has_met = (
+        met(fit, [SUBJECT, *labelled_dims(priors)]).to_numpy().reshape(len(subject.levels), -1)
+    )
+    own_values = [
+        each for each in fit.design.varying(fit.design.covariates("prior")) if each.of_subjects
+    ]
+    for code, label in enumerate(subject.levels):
+        # A subject is judged where they have trials, against others with the same covariates.
+        seen, values = has_met[code], {f: f.of_subjects[code] for f in own_values if f.of_subjects}
+        group = {f.dim: f.levels[int(x)] for f, x in values.items() if f.levels}
+        scores = {f.dim: x for f, x in values.items() if f.standard}
+        typical = _mass(fit, select(fit, group | scores))[:, seen]
+        if (key := (seen.tobytes(), *group.values())) not in newcomers:
+            usual = _mass(fit, select(fit, group))[:, seen]
+            new = _mass(fit, fit.groups["new_subject"]["prior"].sel(group))[:, seen]
+            spread = _departures(new, usual)
             with one_thread():
                 directions = np.linalg.svd(spread, full_matrices=False)[2][:DIRECTIONS].T
-            newcomers[seen.tobytes()] = directions, np.cov((spread @ directions).T)
-        directions, variance = newcomers[seen.tobytes()]
-        own = _mass(fit, fit.posterior["prior"].isel(subject=code))[:, seen]
+            newcomers[key] = directions, np.cov((spread @ directions).T)
+        directions, variance = newcomers[key]
+        own = _mass(fit, fit.posterior["prior"].sel(subject=label))[:, seen]
         departure = _departures(own, typical) @ directions
         shown = np.linalg.eigvalsh(variance - np.cov(departure.T)).clip(0) + 1e-30
         distance = np.abs(own - typical).sum(axis=-1).mean(axis=(1, 2)) / 2
@@ -54,14 +64,19 @@ def unusual_subjects(
     others = table.sum() - table
     ratio = (table["size"] / table["expected"]) / (others["size"] / others["expected"])
     p_value = np.nan_to_num(stats.f.sf(ratio, table["freedom"], others["freedom"]), nan=1.0)
-    return table[names[:3]].assign(p_value=p_value, flagged=holm(p_value, false_alarms))
+    # A chain that is stuck can make anyone look odd.
+    flagged = holm(p_value, false_alarms) & fit.sampling.convergence.ok
+    return table[names[:3]].assign(p_value=p_value, flagged=flagged)
 
 
 def _mass(fit: Result, density: xr.DataArray) -> Array:
     """Draws × conditions × times × cells."""
-    conditions, cells = density.sizes.get(CONDITION, 1), density.sizes["theta"]
+    density = density.transpose(*SAMPLE_DIMS, *labelled_dims(density), ...)
+    conditions = int(np.prod([density.sizes[dim] for dim in labelled_dims(density)]))
     draws = int(np.prod([density.sizes[dim] for dim in SAMPLE_DIMS]))
-    chosen = density.to_numpy().reshape(draws, conditions, -1, cells)[fit.some_draws(MOST_DRAWS)]
+    chosen = density.to_numpy().reshape(draws, conditions, -1, fit.axis.size)[
+        fit.some_draws(MOST_DRAWS)
+    ]
     return chosen * fit.design.axis.inside.widths
 
 

@@ -1,7 +1,8 @@
 """A fitted model, and the comparison of several."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -15,12 +16,14 @@ from bayesprior.analysis import (
     loo,
     outliers,
     predict,
+    shape,
     summary,
+    trace,
     unusual,
 )
 from bayesprior.analysis.comparison import ranking
 from bayesprior.analysis.comparison.held_out import Unit
-from bayesprior.analysis.contrasts import levels_named
+from bayesprior.analysis.levels import levels_named
 from bayesprior.analysis.outliers import FALSE_ALARMS
 from bayesprior.analysis.summary import LEVEL
 from bayesprior.data.files import PathLike, check_writable
@@ -34,9 +37,9 @@ class Fit(Result):
     Attributes
     ----------
     trace : xarray.DataTree
-        The draws, as ArviZ takes them.
+        The draws, as ArviZ takes them, with the measures of the prior's shape.
     posterior : xarray.Dataset
-        The trace's group of that name. `prior` is a density over `theta`.
+        The parameters' draws. `prior` is a density over `theta`.
     model : Model
         What was fitted.
     trials : pandas.DataFrame
@@ -53,13 +56,20 @@ class Fit(Result):
     ('chain', 'draw', 'theta')
     """
 
-    def summary(self, level: float = LEVEL) -> pd.DataFrame:
+    @cached_property
+    def trace(self) -> xr.DataTree:
+        return trace.trace(self)
+
+    def summary(self, level: float = LEVEL, *, subjects: bool | None = None) -> pd.DataFrame:
         """Summarise the prior's moments and every other parameter.
 
         Parameters
         ----------
         level : float
             The probability within each equal-tailed interval.
+        subjects : bool, optional
+            Whether to add each subject's rows, at the levels that they met. By default, only if
+            there is no population.
 
         Returns
         -------
@@ -71,7 +81,50 @@ class Fit(Result):
         >>> fit.summary().loc["sigma", "mean"].round(2)
         np.float64(0.02)
         """
-        return summary.summary(self, level)
+        return summary.summary(self, level, subjects)
+
+    def shape(
+        self,
+        level: float = LEVEL,
+        *,
+        quantiles: Sequence[float] = (0.25, 0.75),
+        between: tuple[float, float] | None = None,
+        functions: Mapping[str, Callable[[Any, Any], float]] | None = None,
+        subject: Any = None,
+        at: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Measure the prior's shape within the window, in each condition.
+
+        Parameters
+        ----------
+        level : float
+            The probability within each interval.
+        quantiles : sequence of float
+            Those to give beside the median. A circle has none.
+        between : (float, float), optional
+            The range of θ for the log-log slope. By default the window, if it is above 0.
+        functions : dict of callable, optional
+            Measures of your own, by name. Each takes θ and one draw of the density.
+        subject : label, optional
+            Whose prior. By default, the population's.
+        at : dict, optional
+            By column, the level or value of a covariate. Numeric ones are otherwise at their mean.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `mean`, `lower` and `upper` of the `median`, the quantiles, `mode_1` and so on for the
+            likeliest number of humps, `trough_depth` and `log_log_slope`; and `chance_of_2_humps`
+            and the like.
+
+        Examples
+        --------
+        >>> mass = {"above_half": lambda theta, density: density[theta > 0.5].sum() / density.sum()}
+        >>> fit.shape(functions=mass).loc["above_half"].index.tolist()
+        ['mean', 'lower', 'upper']
+        """
+        where = levels_named(self, subject, at=at)
+        return shape.shape(self, level, quantiles, between, functions, where)
 
     def outliers(self, level: float = LEVEL, false_alarms: float = FALSE_ALARMS) -> pd.DataFrame:
         """Score each response by how far it lies from the model's estimate.
@@ -134,6 +187,22 @@ class Fit(Result):
         """
         return predict.predict(self, trials, level, seed)
 
+    def log_predictive(self, trials: pd.DataFrame) -> pd.Series:
+        """Score responses that the fit has not seen.
+
+        Parameters
+        ----------
+        trials : pandas.DataFrame
+            With responses. Each trial of a new subject is predicted from the population alone.
+
+        Returns
+        -------
+        pandas.Series
+            The log of each response's density in θ's units, or of its mass if it stands for an
+            interval or a category, averaged over the posterior. NaN where there is no response.
+        """
+        return predict.log_predictive(self, trials)
+
     def loo(self) -> Any:
         """Estimate the leave-one-out predictive density, in chunks so that any size fits.
 
@@ -153,7 +222,7 @@ class Fit(Result):
         subject: Any = None,
         time: float | None = None,
     ) -> contrasts.Contrast:
-        """Subtract the prior in one condition from that in another.
+        """Subtract the prior and the other parameters in one condition from those in another.
 
         Parameters
         ----------
@@ -169,9 +238,45 @@ class Fit(Result):
         Returns
         -------
         Contrast
-            With a `verdict`, `differs`, and the differences in `density` and `moments`.
+            With a `verdict`, a `table`, and the difference in `density`.
         """
-        return contrasts.contrast(self, first, second, level, **levels_named(subject, None, time))
+        where = levels_named(self, subject, time=time)
+        return contrasts.contrast(self, first, second, level, **where)
+
+    def effect(
+        self,
+        term: str,
+        level: float = LEVEL,
+        *,
+        at: Mapping[str, Any] | None = None,
+        subject: Any = None,
+    ) -> contrasts.Contrast:
+        """Measure how the prior and the other parameters change with a covariate.
+
+        Parameters
+        ----------
+        term : str
+            A column, or several joined by colons for their interaction. The effect of a number is
+            per unit, from an SD below its mean to one above. That of two labels is the later less
+            the earlier, in sorted order.
+        level : float
+            The probability within the bands, and that at which the verdict is reached.
+        at : dict, optional
+            For a column of the term, (first, second) to compare. For another, a level or value to
+            hold it at. Otherwise labels are averaged over, and numbers are at their mean.
+        subject : label, optional
+            Whose parameters. By default, the population's.
+
+        Returns
+        -------
+        Contrast
+            With a `verdict`, a `table`, and the change in `density`.
+
+        Examples
+        --------
+        >>> study.effect("block", at={"group": "control"}).table  # doctest: +SKIP
+        """
+        return contrasts.effect(self, term, level, levels_named(self, subject, at=at))
 
     def change(
         self, level: float = LEVEL, *, subject: Any = None, condition: Any = None
@@ -189,7 +294,7 @@ class Fit(Result):
         -------
         Contrast
         """
-        return contrasts.change(self, level, **levels_named(subject, condition, None))
+        return contrasts.change(self, level, **levels_named(self, subject, condition))
 
     def distance(
         self, reference: Any, subjects: bool = False, level: float = LEVEL
@@ -229,6 +334,7 @@ class Fit(Result):
         -------
         pandas.DataFrame
             By subject: the total variation as `distance`, its interval, `p_value` and `flagged`.
+            A fit that has not converged flags no one.
         """
         return unusual.unusual_subjects(self, level, false_alarms)
 
@@ -247,7 +353,7 @@ class Fit(Result):
         xarray.DataArray
             From 0 to 1 at each θ.
         """
-        return hyperprior.contraction(self, **levels_named(subject, condition, time))
+        return hyperprior.contraction(self, **levels_named(self, subject, condition, time))
 
     def sensitivity(self) -> pd.Series:
         """Measure how far each main result moves under power scaling of the hyperprior.

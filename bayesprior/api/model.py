@@ -53,6 +53,9 @@ class Model(ModelSpec):
     nuisance : "auto", "none" or list
         The habits of answering to allow for: all that have a meaning for the task, none, or a list
         of terms from `bayesprior.nuisance` or of their names.
+    covariates : list of str, str or dict
+        Columns, or a formula such as "group * block + age", on which the prior and the noises
+        depend. Or a dict of them by parameter. `Fit.effect` gives the results.
 
     Examples
     --------
@@ -192,7 +195,7 @@ class Model(ModelSpec):
         'bayesian'
         """
         options, models = Options.among(locals()), rivals_of(self, strategies, true_prior)
-        found = fit_and_compare(models, trials, by, executor, options)
+        found = fit_and_compare(self, models, trials, by, executor, options)
         return replace(found, fits={name: with_methods(fit) for name, fit in found.fits.items()})
 
     def fit_each(
@@ -333,8 +336,8 @@ class Model(ModelSpec):
             From `draw_parameters`, for those that are not given.
         **parameters
             By their names in a fit, such as `prior`, `sigma` and `lapse_rate`: one value each, or
-            a dict by subject or condition. There are no lapses or nuisance terms unless they are
-            asked for. Anything else that is left out is drawn from its hyperprior.
+            a dict by subject, condition or covariate. There are no lapses or nuisance terms unless
+            they are asked for. Anything else that is left out is drawn from its hyperprior.
 
         Returns
         -------

@@ -9,19 +9,16 @@ from typing import Any
 import pandas as pd
 
 from bayesprior.batch.executor import Executor
-from bayesprior.core.design import MOST_SUBJECTS, Design, levels_of
+from bayesprior.core.design import MOST_SUBJECTS, levels_of
 from bayesprior.data import trials as table
 from bayesprior.data.selection import Selection
 from bayesprior.errors import FitWarning
 from bayesprior.fit import fitting
 from bayesprior.fit.result import Result
-from bayesprior.graphs import Array
 from bayesprior.inference.options import Options
 from bayesprior.model.designing import design_of
 from bayesprior.model.responses import read_responses
 from bayesprior.model.spec import ModelSpec
-
-type Prepared = tuple[Design, pd.DataFrame, Array]
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,7 +48,7 @@ def for_a_batch(options: Options) -> Options:
 
 
 def fit_all(
-    cases: Mapping[Any, tuple[ModelSpec, Prepared | pd.DataFrame, Options]],
+    cases: Mapping[Any, tuple[ModelSpec, pd.DataFrame, Options]],
     executor: Executor,
     what: str,
 ) -> Fits[Result]:
@@ -85,8 +82,6 @@ def fit_each(
     return fits
 
 
-def _fit(model: ModelSpec, trials: Prepared | pd.DataFrame, options: Options, cores: int) -> Result:
-    prepared = fitting.prepare(model, trials) if isinstance(trials, pd.DataFrame) else trials
-    design, rows, response = prepared
-    fit = fitting.fit_prepared(model, design, rows, response, replace(options, cores=cores))
+def _fit(model: ModelSpec, trials: pd.DataFrame, options: Options, cores: int) -> Result:
+    fit = fitting.fit(model, trials, replace(options, cores=cores))
     return replace(fit, sampling=replace(fit.sampling, options=options))

@@ -86,7 +86,7 @@ def fit(
         "findings": findings,
         "seed": result.sampling.options.seed,
     }
-    figures |= {"summary": result.summary()} if as_json else {}
+    figures |= {"summary": result.summary(subjects=True)} if as_json else {}
     files.finish("\n".join([*findings, words.INTERVALS, "", str(check)]), figures, as_json)
     if not check.converged:
         raise typer.Exit(NOT_CONVERGED)

@@ -10,7 +10,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import bayesprior as bp
-from bayesprior.cli.settings import by_column, override, parse_assignments, parse_distribution
+from bayesprior.cli.settings import (
+    by_column,
+    override,
+    parse_assignments,
+    parse_covariates,
+    parse_distribution,
+)
 from bayesprior.model.files import read_settings
 
 Tables = Annotated[
@@ -48,6 +54,12 @@ class ModelOptions:
     condition: Annotated[str | None, _column("One prior for each of its levels.")] = None
     sequence: Annotated[str | None, _column("Trials that share one hidden θ.")] = None
     drift: Annotated[str | None, _column("A trial or block number to drift over.")] = None
+    covariates: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FORMULA", help="'group * block + age', or for one parameter 'sigma ~ age'."
+        ),
+    ] = None
     loss: Annotated[str | None, Option(help="squared, absolute, zero_one or power.")] = None
     noise: Annotated[str | None, Option(help="gaussian, laplace or logistic.")] = None
     bounds: Annotated[
@@ -66,6 +78,7 @@ class ModelOptions:
         roles = ("response", "subject", "condition", "sequence", "drift")
         return {name: getattr(self, name) for name in roles} | {
             "nuisance": self.nuisance and _one_or_more(self.nuisance),
+            "covariates": self.covariates and parse_covariates(self.covariates),
             "observer.loss": self.loss,
             "noise.family": self.noise,
             "noise.bounds": self.bounds,

@@ -29,6 +29,15 @@ def by_column(assignments: list[str] | None) -> dict[str, list[str]] | None:
     return values or None
 
 
+def parse_covariates(texts: list[str]) -> dict[str, Any]:
+    """Formulas, each for the parameter before its ~, or else for the prior and the noises."""
+    formulas: dict[str, list[str]] = {}
+    for name, _, text in (each.rpartition("~") for each in texts):
+        formulas.setdefault(name.strip(), []).append(text.replace(",", " + "))
+    joined = {name: " + ".join(each) for name, each in formulas.items()}
+    return {"usual": joined.pop("", ""), "formulas": list(joined.items()), "optional": False}
+
+
 def _split(assignment: str) -> tuple[str, str]:
     name, equals, text = assignment.partition("=")
     if not equals:

@@ -13,7 +13,7 @@ from bayesprior.convex.least_squares import least_squares
 from bayesprior.convex.soft import soft
 from bayesprior.errors import InputError
 from bayesprior.model.responses import rescaled
-from bayesprior.model.spec import ModelSpec
+from bayesprior.model.spec import ModelSpec, has_many_priors
 from bayesprior.observers import Bayesian
 
 _PROGRAMS: dict[str, Any] = {
@@ -23,10 +23,10 @@ _PROGRAMS: dict[str, Any] = {
 
 def solve(name: str | None, model: ModelSpec, trials: pd.DataFrame, **settings: Any) -> Estimate:
     name = name or ("least_squares" if model.task.has_beliefs else "decode")
-    if type(model.observer) is not Bayesian or model.subject or model.condition or model.drift:
+    if type(model.observer) is not Bayesian or has_many_priors(model):
         raise InputError(
-            "A convex program finds one Bayesian's one prior. Leave out the subject, condition and "
-            "drift, and keep the rows that you want."
+            "A convex program finds one Bayesian's one prior. Leave out the subject, condition, "
+            "drift and covariates, and keep the rows that you want."
         )
     if not isinstance(model.nuisance, str):
         raise InputError("A convex program has no nuisance terms. Leave them out, or use NUTS.")

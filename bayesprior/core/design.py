@@ -40,12 +40,17 @@ def levels_of(trials: pd.DataFrame, columns: tuple[str, ...], most: int) -> list
 
 @part
 class Factor:
-    """A column over whose levels parameters vary. `dim` names it in the posterior."""
+    """A column over whose levels parameters vary. `dim` names it in the posterior.
+
+    A numeric covariate has no levels, and its codes are its values.
+    """
 
     dim: str
     column: str
     levels: tuple[StrictInt | StrictFloat | StrictStr, ...]
     partner: str | None = None  # the column of a second stimulus, with the same levels
+    standard: tuple[float, float] | None = None  # the mean and SD of a numeric covariate
+    of_subjects: tuple[StrictInt | StrictFloat, ...] | None = None  # codes, if no subject has two
 
     @classmethod
     def of_labels(cls, dim: str, trials: pd.DataFrame, column: str, *partner: str) -> "Factor":
@@ -74,6 +79,8 @@ class Factor:
         self, trials: pd.DataFrame, unknown: str = "has a level that was not fitted"
     ) -> Array:
         """Each trial's level, then each partner's. An unknown subject gets the next code up."""
+        if self.standard:
+            return table.numbers(trials, self.column)
         if self.dim == TIME:
             times = np.array(self.levels, dtype=float)
             return np.searchsorted((times[1:] + times[:-1]) / 2, table.numbers(trials, self.column))
@@ -90,6 +97,15 @@ class Factor:
 
 
 @part
+class Formula:
+    """The covariates of a parameter. Each term holds the dims of the factors that it crosses."""
+
+    parameter: str
+    terms: tuple[tuple[str, ...], ...]
+    acts_late: bool = False  # on estimates, so that beliefs do not depend on it
+
+
+@part
 class Steps:
     """How responses were recorded: in multiples of `unit`, and more often those of `heaps`."""
 
@@ -103,7 +119,7 @@ class Steps:
 class Design:
     """`crossed` is whether any subject met more than one condition.
 
-    The last two are facts about the record, and the only ones for which responses are read.
+    `has_history` and `steps` are facts about the record, the only ones read from responses.
     """
 
     axis: Annotated[Axis, BeforeValidator(as_axis)]
@@ -113,12 +129,14 @@ class Design:
     accumulates: bool = False  # whether rows mostly add to the evidence of the one before
     has_history: bool = False  # whether any row is known to follow another
     steps: Steps | None = None
+    formulas: tuple[Formula, ...] = ()
 
     def factor(self, dim: str) -> Factor | None:
         return next((factor for factor in self.factors if factor.dim == dim), None)
 
     def check_size(self) -> None:
-        varying = self.varying((SUBJECT, CONDITION, TIME))
+        varying = self.varying((SUBJECT, CONDITION, TIME, *self.covariates("prior")))
+        varying = tuple(each for each in varying if each.levels and not each.of_subjects)
         if (size := prod(len(each.levels) for each in varying) * self.axis.cells) > MOST_DENSITIES:
             counts = "".join(f"{len(each.levels):,} of {each.column!r} × " for each in varying)
             raise InputError(
@@ -133,10 +151,22 @@ class Design:
         """Those of the factors that are among `dims`, or that read the column `by`."""
         return tuple(each for each in self.factors if each.dim in dims or each.column == by)
 
+    def terms(self, parameter: str) -> list[tuple[Factor, ...]]:
+        """Those of its formula, if it has one."""
+        terms = (t for each in self.formulas if each.parameter == parameter for t in each.terms)
+        return [self.varying(term) for term in terms]
+
+    def covariates(self, parameter: str) -> tuple[str, ...]:
+        """The dims of the factors in that formula."""
+        return tuple(term[0].dim for term in self.terms(parameter) if len(term) == 1)
+
+    def varies_within_subjects(self, factor: Factor) -> bool:
+        return self.crossed if factor.dim == CONDITION else factor.of_subjects is None
+
     @property
     def has_population(self) -> bool:
         return self.pooling == "partial" and self.factor(SUBJECT) is not None
 
     @property
     def coords(self) -> dict[str, list[int | float | str]]:
-        return {factor.dim: list(factor.levels) for factor in self.factors}
+        return {factor.dim: list(factor.levels) for factor in self.factors if factor.levels}

@@ -9,7 +9,7 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy.special import logit
 
-from bayesprior.core.design import CONDITION, SUBJECT
+from bayesprior.core.design import CONDITION, SUBJECT, Design, Factor
 from bayesprior.graphs import Array, Tensor, data
 
 SPIKE, SLAB_CHANCE = 1 / 30, 0.7
@@ -50,7 +50,7 @@ class Latents(Protocol):
 class Unknown(ABC):
     """A quantity written as a function of unconstrained coefficients, so that it can be pooled.
 
-    Subjects, conditions and time each add a normal effect to the population's coefficients.
+    Subjects, conditions, time and covariates each add a normal effect to the population's.
     """
 
     name: str
@@ -64,6 +64,15 @@ class Unknown(ABC):
     neutral: float | None = None  # the value at which it does nothing, which simulations assume
     role: Role | None = None  # what the sampler should know of it
     on_grid = False  # whether the value is a mass for each cell of the axis
+
+    def terms(self, design: Design) -> list[tuple[Factor, ...]]:
+        """Of its covariates. One that is known has none."""
+        return [] if self.size == 0 else design.terms(self.name)
+
+    def factors(self, design: Design) -> tuple[Factor, ...]:
+        """All that it varies over."""
+        covariates = (factor.dim for term in self.terms(design) for factor in term)
+        return design.varying((*self.varies_over, *covariates), self.by)
 
     def typical(self) -> Tensor:
         """The coefficients about which the hyperprior is centred."""

@@ -90,14 +90,16 @@ class Scope:
         return previous_rows(self.trials, self.runs)
 
     def cell(self) -> Array:
-        """A number that trials share just when they share a subject, condition and time."""
-        return self._combinations(self.design.varying((SUBJECT, CONDITION, TIME)))[1]
+        """A number that trials share unless a subject, level or covariate parts their beliefs."""
+        early = (each for each in self.design.formulas if not each.acts_late)
+        covariates = (dim for each in early for term in each.terms for dim in term)
+        return self._combinations(self.design.varying((SUBJECT, CONDITION, TIME, *covariates)))[1]
 
     def slot(self, unknown: Unknown) -> Slot:
         """Declare an unknown. It is pooled, fitted, saved and reported with no more ado."""
         if unknown.name in self.slots:
             raise InputError(f"Two parts of the model have a parameter called {unknown.name!r}.")
-        factors = self.design.varying(unknown.varies_over, unknown.by)
+        factors = unknown.factors(self.design)
         levels, index = self._combinations(factors)
         values = pt.tensor(unknown.name, shape=(None,) * (bool(factors) + unknown.on_grid))
         self.slots[unknown.name] = Slot(unknown, factors, levels, index, values)

@@ -20,12 +20,27 @@ _REMEDY = (
 def refuse_strays(trials: pd.DataFrame, names: tuple[str, ...], places: Array) -> None:
     """`places` are the columns' values end to end, on the scale along which the grid is even."""
     values = np.concatenate([table.numbers(trials, name) for name in names])
-    is_code = np.isin(values, _CODES) | (np.abs(values) > 1e30)
+    is_code = _is_code(values)
     stray = _far_above(places, is_code) | _far_above(-places, is_code)
     if stray.any():
         rest = f"{values[~stray].min():.4g} to {values[~stray].max():.4g}"
         real = " If it is real, state the window: grid=(low, high)."
         _refuse(trials, names, values, stray, f"is far from the other values, {rest},", real)
+
+
+def refuse_codes(trials: pd.DataFrame, name: str) -> None:
+    """For a covariate, which may be skewed, so that only a far value like -999 is refused."""
+    values = table.numbers(trials, name)
+    is_code = _is_code(values)
+    if is_code.any() and not is_code.all():
+        rest = values[~is_code]
+        stray = is_code & (np.abs(values - values.clip(rest.min(), rest.max())) > np.ptp(rest) / 2)
+        if stray.any():
+            _refuse(trials, (name,), values, stray, "looks like a code for a missing value")
+
+
+def _is_code(values: Array) -> Array:
+    return np.isin(values, _CODES) | (np.abs(values) > 1e30)
 
 
 def refuse_stray_angles(trials: pd.DataFrame, name: str, angles: Array, period: float) -> None:

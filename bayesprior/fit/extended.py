@@ -18,8 +18,9 @@ from bayesprior.inference.draws import as_groups, named_graphs
 from bayesprior.inference.options import Options, Sampling
 from bayesprior.inference.sampling.convergence import Convergence
 from bayesprior.inference.sampling.nuts import statistics
-from bayesprior.model.build import Built, Reported, build
+from bayesprior.model.build import Built, build
 from bayesprior.model.record import observations
+from bayesprior.model.reported import Reported
 from bayesprior.model.spec import ModelSpec
 
 
@@ -29,11 +30,11 @@ def from_trace(spec: ModelSpec, extended: pm.Model, trace: Any, trials: pd.DataF
     built = build(spec, design, trials, observations(spec, design, trials, response))
     posterior = _posterior(trace, built)
     graphs = named_graphs(built)
-    groups = as_groups(built, _evaluated(built, graphs, posterior))
+    groups = as_groups(built, evaluated(built, graphs, posterior))
     added = [name for name in posterior.data_vars if name not in built.model.named_vars]
     groups["posterior"] = groups["posterior"].merge(posterior[added], join="override")
     if built.first_subject:
-        groups["new_subject"] = _evaluated(built, built.first_subject, _newcomers(built, posterior))
+        groups["new_subject"] = evaluated(built, built.first_subject, _newcomers(built, posterior))
     groups["sample_stats"] = stats = statistics(trace).drop_attrs()
     options = Options(draws=posterior.sizes["draw"], chains=posterior.sizes["chain"], seed=0)
     found = Convergence.of_nuts(groups["posterior"], stats)
@@ -58,7 +59,7 @@ def _posterior(trace: Any, built: Built) -> xr.Dataset:
     return posterior.assign_coords({dim: range(posterior.sizes[dim]) for dim in ("chain", "draw")})
 
 
-def _evaluated(built: Built, graphs: Reported, posterior: xr.Dataset) -> xr.Dataset:
+def evaluated(built: Built, graphs: Reported, posterior: xr.Dataset) -> xr.Dataset:
     variables, lead = built.model.free_RVs, (posterior.sizes["chain"], posterior.sizes["draw"])
     inputs = [pt.tensor(shape=each.type.shape) for each in variables]
     given = dict(zip(variables, inputs, strict=True))

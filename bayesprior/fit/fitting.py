@@ -21,7 +21,7 @@ from bayesprior.inference.run import sample
 from bayesprior.inference.sampling.retry import log
 from bayesprior.model.build import build
 from bayesprior.model.compression import compress
-from bayesprior.model.designing import design_of
+from bayesprior.model.designing import check_formulas, design_of
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.record import as_recorded, observations
 from bayesprior.model.resolution import coarseness
@@ -51,7 +51,9 @@ def prepare(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Design, pd.DataFrame
             FitWarning,
             stacklevel=4,
         )
-    return as_recorded(spec, design, trials, response), trials, response
+    design = as_recorded(spec, design, trials, response)
+    check_formulas(spec, design, trials)
+    return design, trials, response
 
 
 def fit(spec: ModelSpec, trials: pd.DataFrame, options: Options, refine: bool = True) -> Result:

@@ -44,8 +44,8 @@ class Result:
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The lazy trace refers back to this, and is made again when asked for."""
-        return {name: value for name, value in vars(self).items() if name != "trace"}
+        """The lazy trees refer back to this, and are made again when asked for."""
+        return {name: x for name, x in vars(self).items() if not isinstance(x, xr.DataTree)}
 
     @property
     def model(self) -> ModelSpec:
@@ -96,8 +96,8 @@ class Result:
         return np.linspace(0, total - 1, min(most, total)).round().astype(int)
 
     @cached_property
-    def trace(self) -> xr.DataTree:
-        """The draws, as ArviZ takes them."""
+    def tree(self) -> xr.DataTree:
+        """The groups that are stored, and those of each trial."""
         groups = dict(self.groups)
         groups["observed_data"] = groups["observed_data"].copy(data={"response": self.responses})
         if self.spec is not None:
@@ -118,9 +118,9 @@ class Result:
 
     def log_likelihood(self, trials: slice | Array) -> Array:
         """Of some of the answered trials: draws × trials."""
-        if "log_likelihood" not in self.trace.children:
+        if "log_likelihood" not in self.tree.children:
             required(self.spec, self.record)
-        every = self.trace["log_likelihood"]["response"].variable
+        every = self.tree["log_likelihood"]["response"].variable
         every = every.load() if every.size <= MOST_HELD_VALUES else every
         return every[..., trials].to_numpy().reshape(every.shape[0] * every.shape[1], -1)
 

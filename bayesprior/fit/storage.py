@@ -39,7 +39,7 @@ _HEADER = TypeAdapter(_Header)
 
 
 def to_archive(fit: Result) -> Archive:
-    groups = {name: node.to_dataset() for name, node in fit.trace.children.items()}
+    groups = {name: node.to_dataset() for name, node in fit.tree.children.items()}
     for name in MOST_STORED_VALUES.keys() & groups.keys():
         if groups[name].nbytes > 8 * MOST_STORED_VALUES[name]:
             del groups[name]

@@ -12,7 +12,8 @@ from bayesprior.core.vectorised import BLOCK_VALUES, blocks, over_draws
 from bayesprior.graphs import Array, Tensor
 from bayesprior.inference.coordinates.mode import Mode
 from bayesprior.inference.coordinates.whitening import Whitening
-from bayesprior.model.build import PADDING, Built, Reported
+from bayesprior.model.build import Built
+from bayesprior.model.reported import PADDING, WEIGHTS, Reported
 
 SINGLE_PRECISION_FROM = 20_000_000  # values in one variable
 
@@ -20,7 +21,7 @@ SINGLE_PRECISION_FROM = 20_000_000  # values in one variable
 def name_draws(
     built: Built, whitening: Whitening, mode: Mode, points: Array
 ) -> dict[str, xr.Dataset]:
-    """The groups `posterior`, `log_prior`, `standardised` and, if the grid has any, `padding`."""
+    """The groups `posterior`, `log_prior`, `standardised`, and any `padding` and `effects`."""
     return as_groups(built, _evaluate(built, whitening, mode, named_graphs(built), points))
 
 
@@ -32,11 +33,13 @@ def named_graphs(built: Built) -> Reported:
 
 def as_groups(built: Built, drawn: xr.Dataset) -> dict[str, xr.Dataset]:
     posterior, top = drawn[list(built.reported)], list(_top_level(built))
-    groups = {"posterior": posterior.drop_dims("theta" + PADDING, errors="ignore")}
-    groups["log_prior"] = drawn[["hyperprior"]]
+    groups = {"log_prior": drawn[["hyperprior"]]}
     groups["standardised"] = drawn[top].rename({name: name[:-2] for name in top})
-    if padding := [name for name in posterior.data_vars if str(name).endswith(PADDING)]:
-        groups["padding"] = posterior[padding]
+    names = list(map(str, posterior.data_vars))
+    for group, suffix in (("padding", PADDING), ("effects", WEIGHTS)):
+        if apart := [name for name in names if name.endswith(suffix)]:
+            groups[group], names = posterior[apart], [x for x in names if x not in apart]
+    groups["posterior"] = posterior[names]
     return groups
 
 

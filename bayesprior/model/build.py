@@ -2,33 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
 from pytensor.graph.replace import graph_replace
 
-from bayesprior.core.axis import Axis
-from bayesprior.core.beliefs import LEAST_MASS
-from bayesprior.core.design import SUBJECT, Design, Factor
+from bayesprior.core.design import SUBJECT, Design
 from bayesprior.core.history import History
 from bayesprior.core.scope import Scope
 from bayesprior.graphs import Array, Tensor, data, in_double_precision
 from bayesprior.model.forward import answering_of
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.pooling import Pooled
+from bayesprior.model.reported import PADDING, POPULATION, Reported, values_of, weights_of
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
-
-PADDING = "_padding"  # suffix of a density's values outside the window
-POPULATION = "population_"
-
-
-type Reported = dict[str, tuple[tuple[str, ...], Tensor]]  # by name: dimensions and graph
 
 
 @dataclass(frozen=True)
@@ -102,12 +93,17 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
     first_subject: Reported = {}
     with pm.Model(coords=coords) as model:
         for name, slot in scope.slots.items():
-            pooled = Pooled(slot.unknown, slot.factors, design, latents)
+            pooled = Pooled.random(slot.unknown, design, latents)
             values[slot.values] = slot.values.type.filter_variable(pooled.at(slot.levels))
-            reported |= _report(name, pooled, slot.factors, axis)
+            reported |= values_of(name, pooled, slot.factors, axis)
+            weights = weights_of(pooled) if slot.unknown.terms(design) else {}
+            if weights:
+                model.add_coord(f"{name}_coefficient", range(slot.unknown.size or 1))
+                reported |= weights
             if design.has_population and SUBJECT in slot.levels:
-                reported |= _report(POPULATION + name, pooled, slot.factors[1:], axis)
-                first_subject |= _report(name, pooled, slot.factors[1:], axis, subject=0)
+                reported |= values_of(POPULATION + name, pooled, slot.factors[1:], axis)
+                first_subject |= values_of(name, pooled, slot.factors[1:], axis, {SUBJECT: 0})
+                first_subject |= {k: (d[1:], w[0]) for k, (d, w) in weights.items() if SUBJECT in d}
         for name, (dims, value) in reported.items():
             pm.Deterministic(name, value, dims=dims or None)
         parameters = graph_replace(list(responses.parameters.values()), values, strict=False)
@@ -125,28 +121,6 @@ def build(spec: ModelSpec, design: Design, trials: pd.DataFrame, observed: Obser
         scope,
         spec.task.has_mirror_image,
     )
-
-
-def _report(
-    name: str, pooled: Pooled, factors: tuple[Factor, ...], axis: Axis, subject: int | None = None
-) -> Reported:
-    """An unknown's value in every combination of levels, in the user's terms."""
-    dims, shape = tuple(f.dim for f in factors), tuple(len(f.levels) for f in factors)
-    levels = {dim: index.ravel() for dim, index in zip(dims, np.indices(shape), strict=True)}
-    if subject is not None:
-        levels[SUBJECT] = np.full(prod(shape), subject)
-    value = pooled.at(levels)
-    if not pooled.unknown.on_grid:
-        return {name: (dims, value.reshape(shape))}
-    # A narrow prior far out in the padding may leave the window nothing to normalise by.
-    # And a wild draw of a Laplace fit may overflow.
-    mass = pt.minimum(value.reshape((*shape, axis.cells)), 1 / LEAST_MASS) + LEAST_MASS
-    density = mass / mass[..., axis.window].sum(axis=-1, keepdims=True) / data(axis.widths)
-    reported: Reported = {name: ((*dims, "theta"), density[..., axis.window])}
-    if axis.cells > axis.size:
-        outside = pt.concatenate([density[..., : axis.below], density[..., axis.window.stop :]], -1)
-        reported[name + PADDING] = ((*dims, "theta" + PADDING), outside)
-    return reported
 
 
 def _observe(responses: Responses, observed: Array) -> None:

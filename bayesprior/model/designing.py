@@ -10,9 +10,10 @@ import pandas as pd
 from bayesprior.core.design import CONDITION, SUBJECT, TIME, Design, Factor
 from bayesprior.core.history import RUNNING_SHARE, previous_rows
 from bayesprior.data import trials as table
-from bayesprior.errors import InputError
+from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import in_double_precision
-from bayesprior.model.forward import answering_of
+from bayesprior.model.forward import answering_of, estimates_of, responses_of
+from bayesprior.model.regressors import covariate, with_formulas
 from bayesprior.model.spec import ModelSpec, run_columns
 
 # Names that a user's column cannot lend to a dimension, as ArviZ or a result already uses them.
@@ -22,6 +23,7 @@ _TAKEN |= {"prior", "amplitude", "lengthscale", "exponent", "precision", "sensor
 _TAKEN |= {"sigma", "lapse_rate", "bias", "gain", "anchor", "pull", "slope", "intercept"}
 _TAKEN |= {"trend_scale", "distortion", "likelihood_power", "noise_growth"}
 _TAKEN |= {"response_pull", "stimulus_pull", "error_carry", "repeat_rate"}
+_TAKEN |= {"basis", "contrast", "coefficient", "spread", "weights", "padding", "z", "measure"}
 LEAST_CELLS = 8
 
 
@@ -42,7 +44,8 @@ def design_of(spec: ModelSpec, trials: pd.DataFrame) -> Design:
     )
     design = Design(axis, factors, spec.pooling, bool(crossed), bool(accumulates))
     design.check_size()
-    return _with_declared_factors(spec, design, trials)
+    design = _with_declared_factors(spec, design, trials)
+    return _with_covariates(spec, design, trials) if spec.covariates else design
 
 
 @in_double_precision
@@ -53,6 +56,34 @@ def _with_declared_factors(spec: ModelSpec, design: Design, trials: pd.DataFrame
     for column in (slot.unknown.by for slot in scope.slots.values()):
         factors = _with_factor(factors, trials, (column,) if column else (), taken)
     return replace(design, factors=factors)
+
+
+@in_double_precision
+def _with_covariates(spec: ModelSpec, design: Design, trials: pd.DataFrame) -> Design:
+    probe = spec, replace(design, has_history=True), trials, np.arange(1), None
+    early, every = estimates_of(*probe)[1].slots.keys(), responses_of(*probe)[1].slots.keys()
+    for column in spec.covariates.columns:
+        if column not in [factor.column for factor in design.factors]:
+            dim = _free_dim(column, design.factors, _TAKEN | every)
+            factor = covariate(dim, column, design, trials, column in spec.covariates.as_labels)
+            design = replace(design, factors=(*design.factors, factor))
+    named = dict(spec.covariates.formulas).keys()
+    # Terms that are read from the responses, such as heaps, are not declared yet.
+    design = with_formulas(spec.covariates, design, trials, every | named, (every | named) - early)
+    design.check_size()
+    return design
+
+
+def check_formulas(spec: ModelSpec, design: Design, trials: pd.DataFrame) -> None:
+    """Once the design is whole, so that all the parameters are known."""
+    if spec.covariates.formulas and not spec.covariates.optional:
+        slots = responses_of(spec, design, trials, np.arange(1))[1].slots
+        free = [name for name, slot in slots.items() if slot.unknown.size != 0]
+        for name in dict(spec.covariates.formulas).keys() - free:
+            raise InputError(
+                f"There is a formula for {name!r}, but this model infers no such parameter. "
+                f"{suggest(name, free)}"
+            )
 
 
 def _main_factors(spec: ModelSpec, trials: pd.DataFrame) -> tuple[Factor, ...]:
@@ -84,7 +115,12 @@ def _with_factor(
     """With one for a column, or for a pair that share their levels, unless it is there already."""
     if not columns or columns[0] in [factor.column for factor in factors]:
         return factors
-    dim = re.sub(r"\W+", "_", columns[0]) if len(columns) == 1 else "noise_level"
+    dim = _free_dim(columns[0] if len(columns) == 1 else "noise_level", factors, taken)
+    return *factors, Factor.of_labels(dim, trials, *columns)
+
+
+def _free_dim(name: str, factors: tuple[Factor, ...], taken: Collection[str]) -> str:
+    dim = re.sub(r"\W+", "_", name)
     while dim in taken or dim in [factor.dim for factor in factors]:
         dim += "_level"
-    return *factors, Factor.of_labels(dim, trials, *columns)
+    return dim

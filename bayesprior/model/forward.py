@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesprior.core.design import Design
+from bayesprior.core.estimates import Estimates
 from bayesprior.core.history import History
 from bayesprior.core.scope import Scope
 from bayesprior.graphs import Array, in_double_precision
@@ -14,17 +15,23 @@ from bayesprior.noise.answering import Answering
 from bayesprior.noise.responses import Responses
 
 
+def estimates_of(
+    spec: ModelSpec, design: Design, trials: pd.DataFrame, rows: Array, history: History | None
+) -> tuple[Estimates, Scope]:
+    """The graph from the parameters, which the scope holds, to the observer's estimates."""
+    on_offer: Any = {x.name: x for t in terms_of(spec) for x in t.parameters(spec.task, design)}
+    scope = Scope(design, trials, rows, run_columns(spec), history, on_offer)
+    return spec.observer.estimates(spec.task, scope), scope
+
+
 def answering_of(
     spec: ModelSpec, design: Design, trials: pd.DataFrame, rows: Array, history: History | None
 ) -> tuple[Answering, Scope]:
-    """The graph from the parameters, which the scope holds, through every nuisance term."""
-    terms = [(each, each.parameters(spec.task, design)) for each in terms_of(spec)]
-    on_offer: Any = {each.name: each for _, parameters in terms for each in parameters}
-    scope = Scope(design, trials, rows, run_columns(spec), history, on_offer)
-    estimates = spec.observer.estimates(spec.task, scope)
+    """The same, on through every nuisance term."""
+    estimates, scope = estimates_of(spec, design, trials, rows, history)
     answering = spec.noise.answering(estimates, spec.task, design.axis)
-    for term, parameters in (each for each in terms if each[0].stage):
-        slots = [scope.nuisance(each.name) for each in parameters]
+    for term in (each for each in terms_of(spec) if each.stage):
+        slots = [scope.nuisance(each.name) for each in term.parameters(spec.task, design)]
         if all(slots):
             answering = term.apply(answering, [slot.column() for slot in slots if slot], scope)
     return answering, scope

@@ -1,7 +1,8 @@
 """Running the forward model for many draws of its parameters."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,33 +15,68 @@ from bayesprior.core.scope import Scope, Slot
 from bayesprior.core.vectorised import BLOCK_VALUES, blocks, over_draws
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data, in_double_precision
-from bayesprior.model.build import PADDING
 from bayesprior.model.forward import responses_of
+from bayesprior.model.pooling import Pooled
+from bayesprior.model.reported import PADDING, WEIGHTS
 from bayesprior.model.spec import ModelSpec
 from bayesprior.noise.responses import Responses
 
 type Outputs = Callable[[Responses], Mapping[str, Tensor]]
+type Values = Callable[[Array], Array]  # of some draws, counted across chains
 
 
 @dataclass(frozen=True)
 class ParameterDraws:
-    """Named parameters, each with the leading dimensions chain and draw."""
+    """Named parameters, each with the leading dimensions chain and draw.
+
+    Any that are `given` take the place of the fitted ones.
+    """
 
     fitted: Mapping[str, xr.DataArray]
     new_subject: Mapping[str, xr.DataArray]
+    given: Mapping[str, Callable[[Slot], Values]] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def of(cls, groups: Mapping[str, Any]) -> "ParameterDraws":
         """From the groups of a trace."""
         fitted = {**groups["posterior"].data_vars, **groups.get("padding", {})}
+        fitted |= groups.get("effects", {})
         return cls(fitted, groups.get("new_subject", {}))
 
     @property
     def count(self) -> int:
-        return int(np.prod(next(iter(self.fitted.values())).shape[:2]))
+        return next((int(np.prod(each.shape[:2])) for each in self.fitted.values()), 1)
 
-    def for_slot(self, slot: Slot, design: Design, draws: Array) -> Array:
-        """The values of a slot for some draws, counted across chains."""
+    def of_slot(self, slot: Slot, design: Design) -> Values:
+        if slot.unknown.name in self.given:
+            return self.given[slot.unknown.name](slot)
+        if SUBJECT in slot.levels and not self.new_subject:
+            subject = slot.factors[0]
+            if slot.levels[SUBJECT].max() == len(subject.levels):
+                raise InputError(
+                    f"Column {subject.column!r} has a subject who was not fitted. Only a fit with "
+                    'pooling="partial" has a population to predict new subjects from.'
+                )
+        if not slot.unknown.terms(design):
+            return partial(self._tabulated, slot, design)
+        pooled = Pooled.symbolic(slot.unknown, design)
+        return self.through(pooled, pooled.at(slot.levels))
+
+    def through(self, pooled: Pooled, graph: Tensor) -> Values:
+        """A graph of symbolic weights, under their draws. A new subject follows the fitted ones."""
+        function = over_draws(list(pooled.weights.values()), {"": graph})
+
+        def weights(name: str, draws: Array) -> Array:
+            fitted = _take(self.fitted[name], draws)
+            if name not in self.new_subject:
+                return fitted
+            return np.concatenate([fitted, _take(self.new_subject[name], draws)[:, None]], axis=1)
+
+        return lambda draws: function(*(weights(x.name + WEIGHTS, draws) for x in pooled.weights))[
+            ""
+        ]
+
+    def _tabulated(self, slot: Slot, design: Design, draws: Array) -> Array:
         name = slot.unknown.name
         if not slot.unknown.on_grid:
             return self._gather(name, slot, draws)
@@ -51,24 +87,20 @@ class ParameterDraws:
         return density * axis.widths
 
     def _gather(self, name: str, slot: Slot, draws: Array) -> Array:
-        def take(source: xr.DataArray, levels: list[Array]) -> Array:
-            flat = source.to_numpy().reshape(-1, *source.shape[2:])
-            return flat[(draws[:, None], *levels) if levels else draws].astype(float)
-
         levels = list(slot.levels.values())
         if SUBJECT not in slot.levels:
-            return take(self.fitted[name], levels)
+            return _take(self.fitted[name], draws, *levels)
         is_new = levels[0] == len(slot.factors[0].levels)
-        values = take(self.fitted[name], [np.where(is_new, 0, levels[0]), *levels[1:]])
+        values = _take(self.fitted[name], draws, np.where(is_new, 0, levels[0]), *levels[1:])
         if is_new.any():
-            if not self.new_subject:
-                raise InputError(
-                    f"Column {slot.factors[0].column!r} has a subject who was not fitted. Only a "
-                    'fit with pooling="partial" has a population to predict new subjects from.'
-                )
-            new = take(self.new_subject[name], [each[is_new] for each in levels[1:]])
+            new = _take(self.new_subject[name], draws, *(each[is_new] for each in levels[1:]))
             values[:, is_new] = new if levels[1:] else new[:, None]
         return values
+
+
+def _take(source: xr.DataArray, draws: Array, *levels: Array) -> Array:
+    flat = source.to_numpy().reshape(-1, *source.shape[2:])
+    return flat[(draws[:, None], *levels) if levels else draws].astype(float)
 
 
 @dataclass(frozen=True)
@@ -110,5 +142,6 @@ class PerTrial:
         draws = np.arange(self.parameters.count) if draws is None else draws
         slots = list(scope.slots.values())
         function = over_draws([slot.values for slot in slots], outputs)
+        sources = [self.parameters.of_slot(slot, self.design) for slot in slots]
         for block in blocks(len(draws), BLOCK_VALUES // (len(scope.rows) * self.design.axis.cells)):
-            yield function(*(self.parameters.for_slot(s, self.design, draws[block]) for s in slots))
+            yield function(*(values(draws[block]) for values in sources))

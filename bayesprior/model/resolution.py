@@ -12,7 +12,7 @@ import numpy as np
 from bayesprior.core.design import Design
 from bayesprior.core.scope import Slot
 from bayesprior.graphs import Array, evaluate, in_double_precision
-from bayesprior.model.per_trial import ParameterDraws, PerTrial
+from bayesprior.model.per_trial import ParameterDraws, PerTrial, Values
 from bayesprior.priors import Dirichlet
 from bayesprior.tasks.hidden import HiddenTask
 
@@ -61,11 +61,13 @@ class _Interpolated(ParameterDraws):
 
     coarse: Design
 
-    def for_slot(self, slot: Slot, design: Design, draws: Array) -> Array:
-        values, axis = super().for_slot(slot, self.coarse, draws), self.coarse.axis
-        if not slot.unknown.on_grid:
+    def of_slot(self, slot: Slot, design: Design) -> Values:
+        values, axis = super().of_slot(slot, self.coarse), self.coarse.axis
+        if not slot.unknown.on_grid or slot.unknown.terms(design):  # whose weights suit any grid
             return values
         if slot.unknown.size == 0:
             known = evaluate(slot.unknown.value(slot.unknown.typical()))[0]
-            return np.broadcast_to(known, (*values.shape[:-1], len(known)))
-        return np.exp(axis.interpolated(np.log(values.clip(1e-300, 1e300)), design.axis.position))
+            return lambda draws: np.broadcast_to(known, (*values(draws).shape[:-1], len(known)))
+        return lambda draws: np.exp(
+            axis.interpolated(np.log(values(draws).clip(1e-300, 1e300)), design.axis.position)
+        )

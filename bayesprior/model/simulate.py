@@ -1,6 +1,6 @@
 """Making data from a model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -15,22 +15,19 @@ from pytensor.graph.replace import vectorize_graph
 from bayesprior.core.design import Design
 from bayesprior.core.history import History, previous_rows
 from bayesprior.core.parameters import Unknown
-from bayesprior.core.scope import Slot
 from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
 from bayesprior.data.trials import matching
 from bayesprior.errors import InputError, suggest
-from bayesprior.graphs import NUMPY_MODE, Array, in_double_precision
-from bayesprior.model.build import PADDING, Observations, build
+from bayesprior.graphs import NUMPY_MODE, Array, Tensor, in_double_precision
+from bayesprior.model.build import Observations, build
 from bayesprior.model.forward import responses_of
+from bayesprior.model.given import given_values
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.pooling import Pooled
 from bayesprior.model.record import to_simulate
 from bayesprior.model.responses import as_written
 from bayesprior.model.spec import ModelSpec, counted, run_columns, terms_of
-from bayesprior.nuisance.heaping import PREFIX
-from bayesprior.nuisance.repeats import REPEAT_RATE
-from bayesprior.priors.fixed import as_fixed
 from bayesprior.tasks.hidden import HiddenTask
 
 SEQUENCE_LENGTH = 15
@@ -56,6 +53,13 @@ def example_design(
         spec.condition: np.where(trial % 2, "b", "a"),
         spec.subject or ("subject" if subjects > 1 else None): subject + 1,
     }
+    for name in spec.covariates.columns:
+        # A score for each subject or, with only one, a few values that trials take.
+        score = rng.permutation(len(design)) % 3 - 1
+        score = rng.normal(size=subject[-1] + 1).round(2)[subject] if subjects > 1 else score
+        if name in spec.covariates.as_labels:
+            score = 1 + rng.permutation(subjects)[subject] % 2 if subjects > 1 else score + 2
+        columns.setdefault(name, score)
     design = design[[]] if of_outcomes else design
     added = {name: values for name, values in columns.items() if name and name not in design}
     return counted(spec, design.assign(**added)[[*reversed(added), *design.columns]])
@@ -75,16 +79,24 @@ def draw_parameters(spec: ModelSpec, design: Design, trials: pd.DataFrame, seed:
 @in_double_precision
 def draw_prior(unknown: Unknown, design: Design, of_population: bool, draws: int) -> Array:
     """Densities from the hyperprior, at the first level of each factor: draws × θ."""
-    factors = design.varying(unknown.varies_over)
     with pm.Model(coords=design.coords) as model:
-        pooled = Pooled(unknown, factors, design, PyMCLatents())
-    mass = pooled.at({factor.dim: np.zeros(1, dtype=int) for factor in factors[of_population:]})
-    # The variables are independent, so each can give all its draws at once.
-    many = {each: change_dist_size(each, draws, expand=True) for each in model.free_RVs}
-    drawn = pm.draw(vectorize_graph(mass, many), random_seed=0, mode=NUMPY_MODE)
-    drawn = np.broadcast_to(drawn.reshape(-1, design.axis.cells), (draws, design.axis.cells))
+        pooled = Pooled.random(unknown, design, PyMCLatents())
+    factors = unknown.factors(design)[of_population:]
+    mass = pooled.at({each.dim: np.array((each.standard or (0,))[:1]) for each in factors})
+    drawn = draw_many(model, [mass], draws)[0].reshape(draws, -1)
     drawn = drawn[:, design.axis.window]
     return drawn / drawn.sum(axis=1, keepdims=True) / design.axis.inside.widths
+
+
+def draw_many(model: pm.Model, graphs: list[Tensor], draws: int) -> list[Array]:
+    """From the hyperprior. Its variables are independent, so each gives all its draws at once."""
+    many = {each: change_dist_size(each, draws, expand=True) for each in model.free_RVs}
+    with np.errstate(all="ignore"):
+        drawn = pm.draw(vectorize_graph(graphs, many), random_seed=0, mode=NUMPY_MODE)
+    return [
+        np.broadcast_to(each, (draws, *each.shape[each.ndim - graph.ndim :]))
+        for each, graph in zip(drawn, graphs, strict=True)
+    ]
 
 
 def with_responses(
@@ -106,17 +118,18 @@ def with_responses(
         given = {name: each for name, each in neutral.items() if each is not None} | dict(given)
         missing = slots.keys() - given.keys()
         truth = draw_parameters(spec, design, trials, rng) if missing else xr.Dataset()
+    draws = {str(name): each.expand_dims(["chain", "draw"]) for name, each in truth.items()}
+    sources = {name: given_values(slots[name], value, design) for name, value in given.items()}
+    parameters = ParameterDraws(draws, {}, given=sources)
+
+    def values(name: str) -> Array:
+        return parameters.of_slot(slots[name], design)(np.arange(1))
+
     if "sensory_sigma" in given:
-        _check_resolved(
-            spec, design, _as_arrays(slots["sensory_sigma"], given["sensory_sigma"], design)
-        )
-    arrays = {str(name): each.to_numpy() for name, each in truth.items()}
-    for name, value in given.items():
-        arrays |= _as_arrays(slots[name], value, design)
-    draws = {name: xr.DataArray(array[None, None]) for name, array in arrays.items()}
-    forward = PerTrial(spec, design, trials, ParameterDraws(draws, {}), None)
+        _check_resolved(spec, design, values("sensory_sigma"))
+    forward = PerTrial(spec, design, trials, parameters, None)
     leaning = [x for t in terms_of(spec) if t.uses_history for x in t.parameters(spec.task, design)]
-    leans = any(arrays[each.name].any() for each in leaning)
+    leans = any(values(each.name).any() for each in leaning)
     drawn = _draw_in_turn(forward, rng) if leans else _draw(forward, rng)
     return trials.assign(**{spec.response: as_written(spec, drawn, design.axis)})
 
@@ -151,51 +164,11 @@ def _own_stream(seed: Any, number: int) -> np.random.Generator:
     return np.random.default_rng([seed, number] if is_number else seed)
 
 
-def _check_resolved(spec: ModelSpec, design: Design, given: Mapping[str, Array]) -> None:
+def _check_resolved(spec: ModelSpec, design: Design, sensory_sigma: Array) -> None:
     assert isinstance(spec.task, HiddenTask)
     floor = spec.task.sensory_floor(design.axis)
-    if given["sensory_sigma"].min() < floor:
+    if sensory_sigma.min() < floor:
         raise InputError(
             f"This grid resolves a sensory_sigma of {floor:.3g} or more. Give the task a finer "
             f"one, such as grid={4 * design.axis.size}."
         )
-
-
-def _as_arrays(slot: Slot, value: Any, design: Design) -> dict[str, Array]:
-    name, axis = slot.unknown.name, design.axis
-    if not slot.unknown.on_grid:
-        values = _over_levels(slot, value, lambda each: _checked(name, each))
-        return {name: values}
-    density = _over_levels(slot, value, lambda each: as_fixed(each).mass(axis) / axis.widths)
-    return {name: density[..., axis.window], name + PADDING: np.delete(density, axis.window, -1)}
-
-
-def _checked(name: str, value: Any) -> Array:
-    is_chance = name in ("lapse_rate", REPEAT_RATE) or name.startswith(PREFIX)
-    low = 0 if is_chance or name.endswith(("sigma", "rate", "power")) else -np.inf
-    low, high = (-1, 1) if name.endswith(("_pull", "_carry")) else (low, 1 if is_chance else np.inf)
-    if not isinstance(value, int | float | np.number) or not low <= float(value) <= high:
-        raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
-    return np.array(value, dtype=float)
-
-
-def _over_levels(slot: Slot, value: Any, convert: Callable[[Any], Array]) -> Array:
-    """One value for all, or a mapping keyed by one factor's levels, or by tuples of all of them."""
-    shape = tuple(len(factor.levels) for factor in slot.factors)
-    if not isinstance(value, Mapping):
-        one = convert(value)
-        return np.broadcast_to(one, shape + one.shape)
-    converted = {key: convert(each) for key, each in value.items()}
-    keyed_by = [i for i, factor in enumerate(slot.factors) if set(factor.levels) == set(value)]
-    values = []
-    for index in np.ndindex(shape):
-        levels = tuple(factor.levels[i] for factor, i in zip(slot.factors, index, strict=True))
-        key = levels[keyed_by[0]] if keyed_by else levels
-        if key not in converted:
-            columns = [factor.column for factor in slot.factors]
-            raise InputError(
-                f"{slot.unknown.name} has no value for {levels}. Give one value, or a dict "
-                f"keyed by the levels of one of {columns}, or by tuples of all of them."
-            )
-        values.append(converted[key])
-    return np.reshape(values, shape + values[0].shape)

@@ -12,6 +12,7 @@ from bayesprior.core.design import Pooling
 from bayesprior.data import trials as table
 from bayesprior.data.selection import Selection
 from bayesprior.errors import InputError
+from bayesprior.model.covariates import Covariates
 from bayesprior.model.pooling import describe_pooling
 from bayesprior.noise import Noise
 from bayesprior.nuisance import EvidenceWeight, FrequentLapses, Term, choosing
@@ -37,6 +38,7 @@ class ModelSpec:
     pooling: Pooling = "partial"
     data: Annotated[Selection, Parsed()] = field(default_factory=Selection)
     nuisance: Annotated[choosing.Setting, PlainValidator(choosing.parse)] = "auto"
+    covariates: Annotated[Covariates, Parsed()] = field(default_factory=Covariates)
 
     def __post_init__(self) -> None:
         if self.noise is _USUAL:
@@ -45,6 +47,8 @@ class ModelSpec:
         pair = self.task.noise_columns()
         if len(pair) == 2 and set(pair) & set(roles):
             raise InputError(f"The columns in noise_by, {pair}, cannot have another role too.")
+        for column in {self.response, self.subject, self.drift} & set(self.covariates.columns):
+            raise InputError(f"Column {column!r} has another role, and cannot be a covariate.")
         if reason := self.observer.unsuited(self.task):
             raise InputError(
                 f"The observer {type(self.observer).__name__} has no meaning for the task "
@@ -83,7 +87,7 @@ class ModelSpec:
             The rows that the model uses, with any counts that it derives.
         """
         roles = filter(None, [*run_columns(self), self.condition, self.drift, self.noise.by])
-        read = [*roles, *self.task.columns()]
+        read = [*roles, *self.task.columns(), *self.covariates.columns]
         return counted(
             self, self.data.rows(table.as_trials(trials), self.response, run_columns(self), read)
         )
@@ -92,6 +96,10 @@ class ModelSpec:
 def run_columns(spec: ModelSpec) -> tuple[str, ...]:
     """The columns within whose values one trial follows another."""
     return tuple(name for name in (spec.subject, spec.sequence) if name)
+
+
+def has_many_priors(spec: ModelSpec) -> bool:
+    return bool(spec.subject or spec.condition or spec.drift or spec.covariates)
 
 
 def terms_of(spec: ModelSpec, less: Collection[str] = ()) -> tuple[Term, ...]:
@@ -114,7 +122,9 @@ def in_words(spec: ModelSpec, used: Sequence[Term] | None = None) -> dict[str, s
         "Response": f"column {spec.response!r}",
         "Noise": spec.noise.describe(spec.task, FrequentLapses() not in terms),
         "Nuisance": "; ".join(each.describe() for each in terms) or "none",
-        "Pooling": describe_pooling(spec.subject, spec.condition, spec.drift, spec.pooling),
+        "Pooling": describe_pooling(
+            spec.subject, spec.condition, spec.drift, spec.pooling, spec.covariates.describe()
+        ),
         "Sequence": spec.sequence and f"trials share one θ within {spec.sequence!r}",
     }
     return {name: f"{text}." for name, text in lines.items() if text}

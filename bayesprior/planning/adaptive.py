@@ -14,7 +14,7 @@ from bayesprior.errors import InputError
 from bayesprior.fit.archive import Archive, reading
 from bayesprior.graphs import one_thread
 from bayesprior.model.responses import as_written, rescaled
-from bayesprior.model.spec import ModelSpec
+from bayesprior.model.spec import ModelSpec, has_many_priors
 from bayesprior.model.user_code import required
 from bayesprior.parts import to_record
 from bayesprior.planning.information import Linearised, greedy
@@ -58,9 +58,9 @@ class AdaptiveDesign:
     ) -> None:
         if target not in TARGETS:
             raise InputError(f'The target is "prior" or "loss", not {target!r}.')
-        if model.subject or model.condition or model.drift:
+        if has_many_priors(model):
             raise InputError(
-                "Design for one subject at a time, with no subject, condition or drift."
+                "Design for one subject at a time, with no subject, condition, drift or covariate."
             )
         candidates = as_trials(candidates)
         if len(candidates) > MAX_CANDIDATES:

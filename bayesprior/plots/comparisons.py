@@ -1,5 +1,6 @@
 """How priors differ: between conditions, over time, and from a reference."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
 from bayesprior.analysis import contrasts
-from bayesprior.analysis.contrasts import levels_named
 from bayesprior.analysis.distances import distance_draws
+from bayesprior.analysis.levels import cells, levels_named
 from bayesprior.analysis.summary import LEVEL, interval
-from bayesprior.core.design import CONDITION, SUBJECT, TIME
+from bayesprior.core.design import SUBJECT, TIME
+from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.plots.style import COLOURS, GREY, axes, band, colour, legend, plain, theta_axis
 
@@ -46,8 +48,8 @@ def contrast(
     -------
     matplotlib.axes.Axes
     """
-    where = levels_named(subject, None, time)
-    return _difference(axes(ax), fit, contrasts.contrast(fit, first, second, level, **where))
+    where = levels_named(fit, subject, time=time)
+    return difference(fit, contrasts.contrast(fit, first, second, level, **where), ax)
 
 
 def change(
@@ -75,18 +77,48 @@ def change(
     -------
     matplotlib.axes.Axes
     """
-    where = levels_named(subject, condition, None)
-    return _difference(axes(ax), fit, contrasts.change(fit, level, **where))
+    where = levels_named(fit, subject, condition)
+    return difference(fit, contrasts.change(fit, level, **where), ax)
 
 
-def _difference(ax: Axes, fit: Result, found: contrasts.Contrast) -> Axes:
-    density, level = found.density, f"{found.level:.0%}"
+def effect(
+    fit: Result,
+    term: str,
+    *,
+    ax: Axes | None = None,
+    level: float = LEVEL,
+    at: Mapping[str, Any] | None = None,
+    subject: Any = None,
+) -> Axes:
+    """Plot how the prior changes with a covariate.
+
+    Parameters
+    ----------
+    fit : Fit
+        What to draw.
+    term, level, at, subject
+        As for `Fit.effect`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    found = contrasts.effect(fit, term, level, levels_named(fit, subject, at=at))
+    return difference(fit, found, ax)
+
+
+def difference(fit: Result, found: contrasts.Contrast, ax: Axes | None) -> Axes:
+    if found.density is None:
+        raise InputError(f"This fit's prior has no such change: {found.label}.")
+    ax, density, level = axes(ax), found.density, f"{found.level:.0%}"
     band(ax, density, "theta", COLOURS[0], f"mean, {level} band at each θ")
     for edge, label in (("joint_lower", f"{level} band for all θ at once"), ("joint_upper", None)):
         ax.plot(density["theta"], density[edge], ":", color=COLOURS[0], lw=1, label=label)
     ax.axhline(0, color=GREY, lw=1)
     theta_axis(ax, fit)
-    ax.set_ylabel(f"difference in density\n{plain(found.first)} − {plain(found.second)}")
+    ax.set_ylabel("change in density\n" + plain(found.label).replace(" × ", " ×\n"))
     legend(ax)
     return ax
 
@@ -116,7 +148,7 @@ def drift(
     -------
     matplotlib.axes.Axes
     """
-    where = levels_named(subject, condition, None)
+    where = levels_named(fit, subject, condition)
     bands = interval(contrasts.along(fit, TIME, where), level)
     ax, times = axes(ax), bands[TIME].to_numpy()
     shades = ScalarMappable(Normalize(times[0], times[-1]), colormaps["viridis"])
@@ -160,17 +192,17 @@ def distance(
     """
     draws = distance_draws(fit, reference).sel(measure=measure, drop=True)
     ax, bands = axes(ax), interval(draws.mean(SUBJECT) if SUBJECT in draws.dims else draws, level)
-    bands = bands if CONDITION in bands.dims else bands.expand_dims({CONDITION: [""]})
-    labels = [plain(each) for each in bands[CONDITION].to_numpy().tolist()]
+    labels = [plain(label) for label, _ in cells(bands)]
     if TIME in bands.dims:
-        for place, label in enumerate(labels):
-            band(ax, bands.isel(condition=place), TIME, colour(place), label)
+        for place, (label, cell) in enumerate(cells(bands)):
+            band(ax, bands.sel(cell), TIME, colour(place), plain(label))
         ax.set_xlabel(plain(fit.design.column(TIME)))
         legend(ax)
     else:
         places = np.arange(len(labels))
-        ax.vlines(places, bands["lower"], bands["upper"], color=COLOURS[0])
-        ax.plot(places, bands["mean"], "o", color=COLOURS[0])
+        mean, lower, upper = (bands[x].to_numpy().ravel() for x in ("mean", "lower", "upper"))
+        ax.vlines(places, lower, upper, color=COLOURS[0])
+        ax.plot(places, mean, "o", color=COLOURS[0])
         ax.set(xticks=places, xticklabels=labels, xlim=(-0.5, len(labels) - 0.5))
     ax.set(ylabel=f"{measure.replace('_', ' ')} from the reference", ylim=(0, None))
     return ax

@@ -1,6 +1,6 @@
 """Priors, with their bands."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,20 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from bayesprior.analysis import hyperprior
-from bayesprior.analysis.contrasts import levels_named, select
 from bayesprior.analysis.distances import reference_mass
+from bayesprior.analysis.levels import cells, code_of, labelled_dims, levels_named, met, select
 from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, interval
 from bayesprior.convex import Estimate
-from bayesprior.core.design import CONDITION, SUBJECT, TIME
+from bayesprior.core.design import SUBJECT, TIME
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
 from bayesprior.plots.estimates import estimate
 from bayesprior.plots.style import GREY, axes, band, colour, legend, plain, theta_axis
 
 PANEL = (1.35, 1.05)
+HEADROOM = 0.2  # above the population's band, for subjects. One sharp one must not flatten it
+SHADES = ("#f4f4f4", "#dcdcdc", "#bdbdbd", "#969696", "#666666")
 
 
 def prior(
@@ -34,6 +37,7 @@ def prior(
     subject: Any = None,
     condition: Any = None,
     time: float | None = None,
+    at: Mapping[str, Any] | None = None,
 ) -> Axes:
     """Plot the prior in each condition, with its band.
 
@@ -54,6 +58,8 @@ def prior(
         The probability within each band.
     subject, condition, time : label, optional
         One level to show. By default, the population.
+    at : dict, optional
+        By column, the level or value of a covariate. Numeric ones are otherwise at their mean.
 
     Returns
     -------
@@ -64,56 +70,46 @@ def prior(
     >>> bp.plots.prior(fit, reference=stats.beta(2, 2)).get_ylabel()
     'prior density'
     """
-    where = levels_named(subject, condition, time)
     if isinstance(fit, Estimate):
         return estimate(fit, ax=ax, reference=reference)
+    where = levels_named(fit, subject, condition, time, at)
     ax, main = axes(ax), _over_time(select(fit, where))
-    in_group = fit.design.factor(SUBJECT) is not None and SUBJECT not in where
-    for place, (label, draws) in enumerate(_by_condition(main)):
+    in_group, tops = fit.design.factor(SUBJECT) is not None and SUBJECT not in where, []
+    for place, (label, cell) in enumerate(cells(main)):
         if in_group:
-            at = where | ({} if label is None else {CONDITION: label})
-            lines = [
-                select(fit, at | {SUBJECT: each}) for each in _subjects_in(fit, at.get(CONDITION))
-            ]
-            means = np.array([_over_time(each.mean(SAMPLE_DIMS)) for each in lines])
-            ax.plot(
-                main["theta"],
-                means.T,
-                color=colour(place),
-                lw=0.5,
-                alpha=min(0.6, 2.5 / len(means) ** 0.5),
-            )
-        if SUBJECT not in draws.dims:
+            means = _subjects_means(fit, where | cell)
+            alpha = min(0.5, 2 / (len(means) * len(list(cells(main))) + 1) ** 0.5)
+            ax.plot(main["theta"], means.T, color=colour(place), lw=0.5, alpha=alpha)
+            tops += [means.max()] * (SUBJECT in main.dims and len(means) > 0)
+        if SUBJECT not in main.dims:
             name = f"{'population' if in_group else 'posterior'} mean, {level:.0%} band"
-            band(
-                ax,
-                interval(draws, level),
-                "theta",
-                colour(place),
-                name if label is None else plain(label),
-            )
+            bands = interval(main.sel(cell), level)
+            band(ax, bands, "theta", colour(place), plain(label) or name)
+            tops.append(float(bands["upper"].max()) * (1 + HEADROOM * in_group))
     if reference is not None:
-        target = (
-            reference_mass(fit.design, fit.trials, reference)["smooth"] / fit.axis.inside.widths
-        )
-        target = target.sel({dim: at for dim, at in where.items() if dim in target.dims})
-        for place, (label, density) in enumerate(_by_condition(target)):
-            color = "black" if label is None else colour(place)
-            ax.plot(
-                density["theta"],
-                density,
-                "--",
-                color=color,
-                lw=1.2,
-                label=None if place else "reference",
-            )
+        target = reference_mass(fit.design, fit.trials, reference)["smooth"]
+        target = target.sel({dim: x for dim, x in where.items() if dim in target.dims})
+        for place, (_, cell) in enumerate(cells(target)):
+            density, color = target.sel(cell) / fit.axis.inside.widths, colour(place)
+            style: dict[str, Any] = {"color": color if cell else "black", "lw": 1.2}
+            ax.plot(density["theta"], density, "--", label=None if place else "reference", **style)
+            tops.append(float(density.max()))
     theta_axis(ax, fit)
-    ax.set(ylabel="prior density", ylim=(0, None))
+    ax.set(ylabel="prior density", ylim=(0, 1.05 * max(tops)))
     if contraction and fit.spec is not None:
         _contraction_strip(ax, fit, where)
-    factor = fit.design.factor(CONDITION)
-    legend(ax, factor.column if factor and CONDITION in main.dims else None)
+    legend(ax, ", ".join(map(fit.design.column, labelled_dims(main))))
     return ax
+
+
+def _subjects_means(fit: Result, where: dict[str, Any]) -> Array:
+    """Subjects × θ, of those who have trials at these levels."""
+    if "subjects' means" not in fit.cache:
+        fit.cache["subjects' means"] = fit.posterior["prior"].mean(SAMPLE_DIMS)
+    means, labelled = fit.cache["subjects' means"], fit.design.varying(tuple(where))
+    places = {each.dim: int(code_of(each, where[each.dim])) for each in labelled if each.levels}
+    has_met = met(fit, [SUBJECT, *places]).isel(places).to_numpy()
+    return _over_time(means.isel(places, missing_dims="ignore")).to_numpy()[has_met]
 
 
 def _contraction_strip(ax: Axes, fit: Result, where: dict[str, Any]) -> None:
@@ -121,21 +117,14 @@ def _contraction_strip(ax: Axes, fit: Result, where: dict[str, Any]) -> None:
     share = found.mean([dim for dim in found.dims if dim != "theta"]).to_numpy()
     if np.isnan(share).all():  # a fixed prior
         return
-    top, shades = (
-        ax.get_ylim()[1],
-        ListedColormap(["#f4f4f4", "#dcdcdc", "#bdbdbd", "#969696", "#666666"]),
-    )
+    top, shades = ax.get_ylim()[1], ListedColormap(SHADES)
     strip = np.array([-0.06, -0.02]) * top
-    mesh = ax.pcolormesh(
+    ax.pcolormesh(
         fit.axis.inside.edges, strip, share[None], cmap=shades, vmin=0, vmax=1, edgecolors="face"
     )
     ax.set_ylim(-0.07 * top, top)
     ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
-    key = ax.figure.colorbar(
-        mesh, cax=ax.inset_axes((1.02, 0, 0.02, 0.4)), ticks=[0, 1], format="{x:.0%}"
-    )
-    key.set_label("band narrowed\nby the data", fontsize="x-small", labelpad=-12)
-    key.ax.tick_params(labelsize="x-small")
+    ax.fill_between([], [], color=SHADES[-1], label="set by the data")
 
 
 def precision(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Axes:
@@ -157,17 +146,9 @@ def precision(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> A
     draws = fit.posterior.get("population_precision", fit.posterior.get("precision"))
     if draws is None:
         raise InputError('Only a task with precision="free" has a precision of its own to plot.')
-    ax = axes(ax)
-    for place, (label, each) in enumerate(
-        _by_condition(draws.mean(SUBJECT) if SUBJECT in draws.dims else draws)
-    ):
-        band(
-            ax,
-            interval(each, level),
-            "theta",
-            colour(place),
-            None if label is None else plain(label),
-        )
+    ax, draws = axes(ax), draws.mean(SUBJECT) if SUBJECT in draws.dims else draws
+    for place, (label, cell) in enumerate(cells(draws)):
+        band(ax, interval(draws.sel(cell), level), "theta", colour(place), plain(label) or None)
     theta_axis(ax, fit)
     ax.set(ylabel="share of sensory precision", ylim=(0, None))
     legend(ax)
@@ -215,19 +196,17 @@ def subjects(
         "top": 1 - 0.25 / height,
     }
     places = figure.add_gridspec(rows, columns, hspace=0.4, wspace=0.2, **margins)
-    population = (
-        _over_time(select(fit, {}).mean(SAMPLE_DIMS)) if fit.design.has_population else None
-    )
-    panels, peaks = [], []
+    population = _over_time(select(fit, {}).mean(SAMPLE_DIMS))
+    panels, peaks, has_met = [], [], met(fit, [SUBJECT, *labelled_dims(population)])
     for place, label in enumerate(labels):
-        ax = axes(figure.add_subplot(places[place]))
+        ax, code = axes(figure.add_subplot(places[place])), int(code_of(subject, label))
         own = _over_time(select(fit, {SUBJECT: label}))
-        for order, (condition, draws) in enumerate(_by_condition(own)):
-            if str(label) not in map(str, _subjects_in(fit, condition)):
+        for order, (_, cell) in enumerate(cells(population)):
+            if not has_met[code].sel(cell):
                 continue
-            if population is not None:
-                typical = population if condition is None else population.sel(condition=condition)
-                ax.plot(typical["theta"], typical, color=GREY, lw=0.8)
+            if fit.design.has_population:
+                ax.plot(own["theta"], population.sel(cell), color=GREY, lw=0.8)
+            draws = own.sel({dim: x for dim, x in cell.items() if dim in own.dims})
             bands = interval(draws, level)
             band(ax, bands, "theta", colour(order))
             peaks.append(float(bands["upper"].max()))
@@ -250,21 +229,3 @@ def subjects(
 
 def _over_time(density: xr.DataArray) -> xr.DataArray:
     return density.mean(TIME) if TIME in density.dims else density
-
-
-def _by_condition(density: xr.DataArray) -> list[tuple[Any, xr.DataArray]]:
-    if CONDITION not in density.dims:
-        return [(None, density)]
-    return [(each.item(), density.sel(condition=each, drop=True)) for each in density[CONDITION]]
-
-
-def _subjects_in(fit: Result, label: Any) -> list[Any]:
-    """Those who met a condition. The others' priors in it are only predictions."""
-    subject, condition = fit.design.factor(SUBJECT), fit.design.factor(CONDITION)
-    assert subject is not None
-    if condition is None or label is None:
-        return list(subject.levels)
-    if ("met", str(label)) not in fit.cache:
-        met = condition.codes(fit.trials) == [*map(str, condition.levels)].index(str(label))
-        fit.cache["met", str(label)] = np.unique(subject.codes(fit.trials)[met])
-    return [subject.levels[code] for code in fit.cache["met", str(label)]]

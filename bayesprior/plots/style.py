@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from matplotlib import pyplot
 from matplotlib.axes import Axes
@@ -14,6 +15,7 @@ from bayesprior.fit.result import Result
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#666666"
 SIZE = (6.4, 3.8)
+ENTRY, ROW_HEIGHT = (0.55, 0.065), 0.18  # in inches: a legend's key and each character; its row
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -46,12 +48,29 @@ def theta_axis(ax: Axes, fit: Result | Estimate) -> None:
 
 def band(ax: Axes, bands: xr.Dataset, along: str, color: Any, label: str | None = None) -> None:
     """A line for the posterior mean, in a band for its interval."""
-    ax.fill_between(bands[along], bands["lower"], bands["upper"], color=color, alpha=0.22, lw=0)
-    ax.plot(bands[along], bands["mean"], color=color, lw=2, label=label)
+    shaded(ax, bands[along], bands["mean"], bands["lower"], bands["upper"], color, label)
+
+
+def shaded(
+    ax: Axes, x: Any, mean: Any, lower: Any, upper: Any, color: Any, label: str | None
+) -> None:
+    """A pale fill with edges, by which bands that overlap can still be followed."""
+    colours = {"facecolor": (color, 0.13), "edgecolor": (color, 0.55)}
+    ax.fill_between(x, lower, upper, lw=0.6, **colours)
+    ax.plot(x, mean, color=color, lw=2, label=label)
 
 
 def legend(ax: Axes, title: str | None = None) -> None:
-    if ax.get_legend_handles_labels()[0]:
-        # Above the axes, where it can neither cover the data nor pass for it.
-        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 4}
-        ax.legend(frameon=False, fontsize="small", title=title and plain(title), **place)
+    """In room made for it within the axes, clear of the data, the title and other panels."""
+    labels = ax.get_legend_handles_labels()[1]
+    if not labels:
+        return
+    width, height = ax.get_window_extent().size / ax.figure.dpi
+    columns = int(np.clip(width // (ENTRY[0] + ENTRY[1] * max(map(len, labels))), 1, len(labels)))
+    share = min(ROW_HEIGHT * (-(-len(labels) // columns) + bool(title) + 0.5) / height, 0.5)
+    ax.get_ylim()  # which settles any limits that are still to be worked out
+    top = (ax.transAxes - ax.transData).transform((0, 1 / (1 - share)))[1]
+    ax.set_ylim(top=top)
+    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "borderaxespad": 0}
+    named = plain(title) if title else None
+    ax.legend(frameon=False, title=named, loc="upper right", ncols=columns, **style)

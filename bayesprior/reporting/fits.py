@@ -8,22 +8,26 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayesprior import plots
+from bayesprior.analysis import curves
 from bayesprior.analysis.check import check
 from bayesprior.analysis.comparison.ranking import Comparison
 from bayesprior.analysis.distances import distance
 from bayesprior.analysis.nuisance import used_terms
 from bayesprior.analysis.outliers import outliers
+from bayesprior.analysis.shape import shape
 from bayesprior.analysis.summary import summary
 from bayesprior.analysis.unusual import unusual_subjects
-from bayesprior.core.design import SUBJECT, TIME
+from bayesprior.core.design import CONDITION, SUBJECT, TIME
 from bayesprior.data.trials import row_numbers
 from bayesprior.fit.result import Result
 from bayesprior.model.spec import in_words
+from bayesprior.plots.comparisons import difference
+from bayesprior.plots.style import SIZE, plain
 from bayesprior.reporting import words
 from bayesprior.reporting.page import Page, Picture, drawn
 
 MOST_PANELS = 96
-MOST_ROWS = 25
+MOST_ROWS, MOST_CONDITIONS = 25, 6
 MISFIT = "The model does not describe these responses fully. Read the diagnostics below."
 
 
@@ -81,11 +85,24 @@ def fit_at_a_glance(fit: Result) -> Page:
         alerts=[
             ("ok" if found.ok else "problem", f"Fit of {len(fit.answered):,} responses. {found}")
         ],
-        tables=[("", summary(fit, subjects=not fit.design.has_population).head(MOST_ROWS))],
+        tables=[("", summary(fit).head(MOST_ROWS))],
     )
 
 
 def _figures(fit: Result, reference: Any) -> Iterator[Picture]:
+    if "prior" in fit.posterior:
+        caption = (
+            "Where the strip below is pale, the shape comes from the hyperprior, not the data."
+        )
+        caption += " Thin lines are subjects." * bool(fit.design.factor(SUBJECT))
+        yield "The prior", caption, drawn(plots.prior, fit, reference=reference)
+    if fit.model.task.has_beliefs:
+        title = "Choices" if fit.model.task.choices() else "Bias and variability"
+        caption = "Dots are the data. Nine in ten should lie within the model's bands."
+        yield title, caption, _curves(fit)
+    if curves.has_uneven_precision(fit):
+        caption = "Repulsion is the bias that the same encoding would give with a flat prior."
+        yield "The two parts of the bias", caption, drawn(plots.attraction, fit)
     if "prior" in fit.posterior:
         yield from _prior_figures(fit, reference)
     if "precision" in fit.posterior:
@@ -97,18 +114,28 @@ def _figures(fit: Result, reference: Any) -> Iterator[Picture]:
     yield "Outliers", caption, drawn(plots.outliers, fit)
 
 
+def _curves(fit: Result) -> Figure:
+    """With a row for each condition, if the levels of noise leave no colours for them."""
+    condition, shown = fit.design.factor(CONDITION), curves.curve_columns(fit, {})
+    rows: list[dict[str, Any]] = [{}]
+    if condition and condition.column not in shown:
+        rows = [{condition.column: level} for level in condition.levels[:MOST_CONDITIONS]]
+    kinds = (plots.bias,) if fit.model.task.choices() else (plots.bias, plots.variability)
+    figure = Figure((SIZE[0] * (len(kinds) + 1) / 2, SIZE[1] * len(rows)), layout="constrained")
+    for at, panels in zip(rows, figure.subplots(len(rows), len(kinds), squeeze=False), strict=True):
+        for plot, ax in zip(kinds, panels, strict=True):
+            plot(fit, ax=ax, at=at).set_title("".join(map(plain, at.values())), loc="left")
+    return figure
+
+
 def _prior_figures(fit: Result, reference: Any) -> Iterator[Picture]:
     subject = fit.design.factor(SUBJECT)
-    caption = "Where the strip below is pale, the shape comes from the hyperprior, not the data."
-    caption += " Thin lines are subjects." * bool(subject)
-    yield "The prior", caption, drawn(plots.prior, fit, reference=reference)
-    for pair in words.condition_pairs(fit):
-        caption = "The priors differ wherever the dotted band leaves out zero."
-        yield "{} against {}".format(*pair), caption, drawn(plots.contrast, fit, *pair)
+    for title, effect in (each for each in words.effects(fit) if each[1].density is not None):
+        caption = "The prior changes wherever the dotted band leaves out zero."
+        yield title, caption, drawn(difference, fit, effect)
     if fit.design.factor(TIME):
         caption = "Bands are for the first time and the last."
         yield "The prior over time", caption, drawn(plots.drift, fit)
-        yield "From first to last", "The change over the experiment.", drawn(plots.change, fit)
     if reference is not None and fit.design.factor(TIME):
         caption = "A falling line is a prior that approaches the reference."
         yield "Distance from the reference", caption, drawn(plots.distance, fit, reference)
@@ -121,10 +148,14 @@ def _prior_figures(fit: Result, reference: Any) -> Iterator[Picture]:
 
 def _tables(fit: Result, reference: Any) -> Iterator[tuple[str, pd.DataFrame]]:
     pooled = fit.design.has_population
-    yield "Parameters", summary(fit, subjects=not pooled)
+    yield "Parameters", summary(fit)
+    if "prior" in fit.posterior:
+        yield "The prior's shape", shape(fit)
+    for _, effect in words.effects(fit):
+        yield f"Change, {effect.label}", effect.table
     if reference is not None and "prior" in fit.posterior:
         yield "Distance from the reference", distance(fit, reference)
-    if pooled and "prior" in fit.posterior:
+    if pooled and "prior" in fit.posterior and fit.sampling.convergence.ok:
         yield "Subjects furthest from the population", unusual_subjects(fit).nlargest(5, "distance")
     rows = pd.Index(row_numbers(fit.trials)[fit.answered], name="row")
     scored = outliers(fit).iloc[fit.answered].set_axis(rows)

@@ -10,7 +10,7 @@ from bayesprior.analysis.summary import prior_table
 from bayesprior.convex import Estimate
 from bayesprior.data.files import PathLike, atomic_write, check_suffix
 from bayesprior.fit.result import Result
-from bayesprior.model.build import POPULATION
+from bayesprior.model.reported import POPULATION
 
 
 def priors(fit: Result) -> pd.DataFrame:

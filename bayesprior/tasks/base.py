@@ -93,6 +93,10 @@ class Task(Registry, ABC):
     def ml_estimate(self, trials: pd.DataFrame, axis: Axis) -> Array:
         """The θ that each trial's stimulus points to."""
 
+    def abscissa(self, trials: pd.DataFrame, axis: Axis) -> tuple[str, Array]:
+        """What responses are plotted against: its name, and its value in each trial."""
+        return self.quantity, self.ml_estimate(trials, axis)
+
     def read_out(self, scope: Scope, prior: Slot, loss: Loss) -> Estimates:
         """What a Bayesian with this prior and loss makes of each trial."""
         evidence = self.evidence(scope, prior)

@@ -16,7 +16,7 @@ from bayesprior.core.estimates import Estimates
 from bayesprior.core.scope import Scope, Slot
 from bayesprior.data import trials as table
 from bayesprior.errors import InputError
-from bayesprior.graphs import Tensor, data
+from bayesprior.graphs import Array, Tensor, data
 from bayesprior.losses import Absolute, Loss
 from bayesprior.parts import part
 from bayesprior.tasks.base import Categories, Evidence, Label
@@ -104,6 +104,12 @@ class Discrimination(LineTask):
 
     def stimulus_columns(self) -> tuple[str, ...]:
         return self.test, self.reference
+
+    def abscissa(self, trials: pd.DataFrame, axis: Axis) -> tuple[str, Array]:
+        test, reference = self.stimuli(trials).reshape(2, -1)
+        if self.scaling == "weber":
+            return f"log({self.test} / {self.reference})", np.log(test / reference)
+        return f"{self.test} − {self.reference}", test - reference
 
     def check_informative(self, trials: pd.DataFrame) -> None:
         levels = (

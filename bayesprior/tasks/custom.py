@@ -22,6 +22,8 @@ class Custom(RecordedTask):
     log_likelihood : callable
         Takes the whole table, unanswered trials included, and a NumPy array of θ. Returns log
         p(what was shown | θ), as trials × θ.
+    name : str
+        What to call θ on a plot.
     grid : Grid or (float, float)
         Its window is taken as the whole range of θ.
     """
@@ -30,6 +32,14 @@ class Custom(RecordedTask):
     usual_family = ""  # none is known to suit a likelihood of the user's own
     may_read_history = True
     log_likelihood: Callable[[pd.DataFrame, Array], Array]
+    name: str = "θ"
+
+    @property
+    def quantity(self) -> str:
+        return self.name
+
+    def columns(self) -> list[str]:
+        return []
 
     def __post_init__(self) -> None:
         if self.grid.window is None:

@@ -12,9 +12,8 @@ from scipy.special import logsumexp, softmax
 
 from bayesprior.analysis.loo import psis
 from bayesprior.batch.executor import Executor
-from bayesprior.batch.fits import Prepared
 from bayesprior.batch.workers import Job
-from bayesprior.core.design import SUBJECT
+from bayesprior.core.design import SUBJECT, Design
 from bayesprior.core.scope import distinct
 from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
 from bayesprior.data import trials as table
@@ -105,7 +104,7 @@ def _by_unit(log_likelihood: Callable[[Array], Array], units: Array, wanted: Arr
 
 def _refit(
     model: ModelSpec,
-    prepared: Prepared,
+    prepared: tuple[Design, pd.DataFrame, Array],
     options: Options,
     units: Array,
     left_out: Array,

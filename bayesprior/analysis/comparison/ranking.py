@@ -14,8 +14,9 @@ import pandas as pd
 from bayesprior.analysis.comparison.frequencies import frequencies
 from bayesprior.analysis.comparison.held_out import Unit, held_out, units_of
 from bayesprior.analysis.loo import as_elpd
-from bayesprior.analysis.nuisance import listed, used_terms
+from bayesprior.analysis.nuisance import used_terms
 from bayesprior.analysis.residuals import unexplained
+from bayesprior.analysis.summary import listed
 from bayesprior.batch.executor import Executor
 from bayesprior.data import trials as table
 from bayesprior.errors import InputError

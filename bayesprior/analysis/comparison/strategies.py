@@ -51,7 +51,14 @@ def observers_named(
 def with_common_terms[K](models: Mapping[K, ModelSpec]) -> dict[K, ModelSpec]:
     """None keeps a default nuisance term that would let it pass for another of them."""
     blurring = {kind for each in models.values() for kind in each.observer.stands_for}
-    return {name: replace(each, nuisance=terms_of(each, blurring)) for name, each in models.items()}
+    return {
+        name: replace(
+            each,
+            nuisance=terms_of(each, blurring),
+            covariates=replace(each.covariates, optional=True),
+        )
+        for name, each in models.items()
+    }
 
 
 def rivals_of(
@@ -62,6 +69,7 @@ def rivals_of(
 
 
 def fit_and_compare(
+    model: ModelSpec,
     models: Mapping[str, ModelSpec],
     trials: pd.DataFrame,
     by: Unit | None,
@@ -70,10 +78,10 @@ def fit_and_compare(
 ) -> Comparison:
     if len(models) < 2:
         raise InputError("Name two or more strategies to compare.")
-    first, runner = next(iter(models.values())), Executor.parse(executor).following(options)
-    settings, prepared = for_a_batch(options), fitting.prepare(first, trials)
+    runner, settings = Executor.parse(executor).following(options), for_a_batch(options)
+    fitting.prepare(model, trials)  # so that bad input is met, and warned of, once
     if by is not None:
-        check_unit(first, by)
-    cases = {name: (each, prepared, settings) for name, each in models.items()}
+        check_unit(model, by)
+    cases = {name: (each, trials, settings) for name, each in models.items()}
     fits = fit_all(cases, runner, "Fitting strategies")
     return compare(fits, by, runner, fits.failures)
