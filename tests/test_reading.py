@@ -92,8 +92,17 @@ def test_real_exports(real_data, name, column, value, rows):
         '"stimulus","event","r"\n"<p class=""a"">Hi, you</p>","intro","ok"\n'
         '"","trial","5"\n"","trial","7"\n',
         "\ufeffEvent Index,event,r\n1,start,BEGIN TASK\n2,trial,5\n3,trial,7\nEND OF FILE\n",
-        "STRING\tSTRING\tINTEGER\rEXPNAME\tVARIABLE\tVARIABLE\r1\t1\t1\r"
-        "ExperimentName\tevent\tr\rCue\ttrial\t5\rCue\ttrial\t7\r",
+        "\r".join(
+            line.replace(" ", "\t")
+            for line in (
+                "STRING INTEGER INTEGER STRING STRING INTEGER STRING STRING INTEGER",
+                "EXPNAME SUBJECT SESSION VARIABLE VARIABLE VARIABLE VARIABLE VARIABLE VARIABLE",
+                "1 1 1 1 1 2 2 2 2",
+                "ExperimentName Subject Session Group SessionDate Block Running event r",
+                "Cue 1 1 a 01-02-2016 1 List trial 5",
+                "Cue 1 1 a 01-02-2016 2 List trial 7",
+            )
+        ),
     ],
     ids=["PsychoPy", "jsPsych", "Gorilla", "E-Prime"],
 )

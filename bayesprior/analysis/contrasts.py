@@ -171,16 +171,16 @@ def _measure(fit: Result, steps: list[_Step], where: Where, level: float) -> Con
         tables.append(_table(shifts, joint, level))
     if found:
         others = xr.merge(found.values()).to_dataarray("quantity")
-        tables.append(_table(others, *_jointly(level, others), level))
+        tables.append(_table(others, _jointly(level, others)[0], level))
     table = pd.concat(tables).rename_axis(None)
     label = " × ".join(f"({each.label})" for each in steps) if steps[1:] else steps[0].label
-    ends = steps[0].names if len(steps) == 1 and steps[0].factor.levels else (None, None)
+    first, second = steps[0].names if len(steps) == 1 and steps[0].factor.levels else (None, None)
     sentences = [] if density is None else [_of_prior(fit, steps, table, differs, level, label)]
     if found:
         rest = table.loc[list(found)]
         place = 0 if rest["differs"].any() and not differs else 1
         sentences.insert(place, _of_others(rest, label, is_first=not (place and sentences)))
-    return Contrast(*ends, level, density, table, differs, label, " ".join(sentences))
+    return Contrast(first, second, level, density, table, differs, label, " ".join(sentences))
 
 
 def _having(fit: Result, steps: list[_Step]) -> list[str]:

@@ -135,8 +135,8 @@ def with_shapes(draws: xr.Dataset, axis: Axis) -> xr.Dataset:
     found |= {"median": quantile(curves, axis, 0.5)} if axis.has_ends else {}
     found |= {"log_log_slope": log_log_slope(curves, axis)} if axis.is_log else {}
     measures = {key: template.copy(data=x.reshape(template.shape)) for key, x in found.items()}
-    every = {**moments(draws[name], axis), **measures}
-    return draws.assign({f"{name}_{key}": each for key, each in every.items()})
+    named = (*moments(draws[name], axis).items(), *measures.items())
+    return draws.assign({f"{name}_{key}": each for key, each in named})
 
 
 def shape(
@@ -149,7 +149,7 @@ def shape(
 ) -> pd.DataFrame:
     if not all(0 < each < 1 for each in quantiles):
         raise InputError(f"Quantiles are fractions between 0 and 1, not {list(quantiles)}.")
-    axis, prior, rows = fit.axis, select(fit, where or {}), {}
+    axis, prior, rows = fit.axis, select(fit, where or {}), dict[str, list[float]]()
     for label, cell in cells(prior):
         curves, suffix = as_curves(prior.sel(cell)), f"[{label}]" * bool(cell)
         humps, draws = Humps.of(curves, axis), {}

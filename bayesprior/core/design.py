@@ -65,7 +65,7 @@ class Factor:
                     f"Column {column!r} has both {other!r} and {level!r}. Spell them alike if "
                     "they are one level, and further apart if they are two."
                 )
-        return cls(dim, column, tuple(levels), *partner)
+        return cls(dim, column, tuple(levels), next(iter(partner), None))
 
     @classmethod
     def of_time(cls, column: str, trials: pd.DataFrame) -> "Factor":

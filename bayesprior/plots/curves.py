@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 
 from bayesprior.analysis import curves
 from bayesprior.analysis.levels import levels_named
 from bayesprior.analysis.summary import LEVEL
 from bayesprior.fit.result import Result
-from bayesprior.plots.style import GREY, axes, colour, legend, plain, shaded, theta_axis
+from bayesprior.plots.style import GREY, axes, band, colour, legend, plain, theta_axis
 
 
 def bias(
@@ -100,14 +101,18 @@ def attraction(
     found, ax = curves.bias_parts(fit, (), levels_named(fit, subject, at=at), level), axes(ax)
     parts = {"attraction": "attraction to the prior", "repulsion": "repulsion from the encoding"}
     for place, (name, label) in enumerate(parts.items()):
-        bands = (found[f"{name}_{each}"] for each in ("model", "lower", "upper"))
-        shaded(ax, found["stimulus"], *bands, colour(place), label)
+        band(ax, _bands(found, name), "stimulus", colour(place), label)
     ax.plot(found["stimulus"], found["total_model"], "k--", lw=1.2, label="both")
     ax.axhline(0, color=GREY, lw=0.8, zorder=0)
     theta_axis(ax, fit)
     ax.set_ylabel("mean error")
     legend(ax)
     return ax
+
+
+def _bands(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    columns = {f"{name}_model": "mean", f"{name}_lower": "lower", f"{name}_upper": "upper"}
+    return table[["stimulus", *columns]].rename(columns=columns)
 
 
 def _observed(
@@ -123,9 +128,8 @@ def _observed(
     )
     task, found = fit.model.task, curves.error_curves(fit, columns, where, level)
     for place, (label, curve) in enumerate(found.groupby(level="curve")):
-        bands = (curve[f"{name}_{each}"] for each in ("model", "lower", "upper"))
         named = plain(label) or f"model, {level:.0%} band"
-        shaded(ax, curve["stimulus"], *bands, colour(place), named)
+        band(ax, _bands(curve, name), "stimulus", colour(place), named)
         style: dict[str, Any] = {"color": colour(place), "mec": "white", "mew": 0.5, "zorder": 4}
         ax.plot(curve["stimulus"], curve[name], "o", label=None if columns else "data", **style)
     quantity = task.abscissa(fit.trials.head(1), fit.axis)[0]

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, NullFormatter, ScalarFormatter
@@ -46,18 +45,11 @@ def theta_axis(ax: Axes, fit: Result | Estimate) -> None:
     ax.set(xlim=(axis.low, axis.high), xlabel=plain(fit.spec.task.quantity if fit.spec else "θ"))
 
 
-def band(ax: Axes, bands: xr.Dataset, along: str, color: Any, label: str | None = None) -> None:
-    """A line for the posterior mean, in a band for its interval."""
-    shaded(ax, bands[along], bands["mean"], bands["lower"], bands["upper"], color, label)
-
-
-def shaded(
-    ax: Axes, x: Any, mean: Any, lower: Any, upper: Any, color: Any, label: str | None
-) -> None:
-    """A pale fill with edges, by which bands that overlap can still be followed."""
-    colours = {"facecolor": (color, 0.13), "edgecolor": (color, 0.55)}
-    ax.fill_between(x, lower, upper, lw=0.6, **colours)
-    ax.plot(x, mean, color=color, lw=2, label=label)
+def band(ax: Axes, bands: Any, along: str, color: Any, label: str | None = None) -> None:
+    """A line for the posterior mean, in a pale band with edges that show through any overlap."""
+    x, fill, edge = bands[along], (color, 0.13), (color, 0.55)
+    ax.fill_between(x, bands["lower"], bands["upper"], lw=0.6, facecolor=fill, edgecolor=edge)
+    ax.plot(x, bands["mean"], color=color, lw=2, label=label)
 
 
 def legend(ax: Axes, title: str | None = None) -> None:
@@ -65,7 +57,7 @@ def legend(ax: Axes, title: str | None = None) -> None:
     labels = ax.get_legend_handles_labels()[1]
     if not labels:
         return
-    width, height = ax.get_window_extent().size / ax.figure.dpi
+    width, height = np.array(ax.get_window_extent().size) / ax.figure.dpi
     columns = int(np.clip(width // (ENTRY[0] + ENTRY[1] * max(map(len, labels))), 1, len(labels)))
     share = min(ROW_HEIGHT * (-(-len(labels) // columns) + bool(title) + 0.5) / height, 0.5)
     ax.get_ylim()  # which settles any limits that are still to be worked out

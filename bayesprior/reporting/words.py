@@ -22,7 +22,7 @@ INTERVALS = f"Figures are posterior means, with {LEVEL:.0%} intervals."
 def effects(fit: Result) -> list[tuple[str, contrasts.Contrast]]:
     """Those of the conditions, of each term of a formula and of time, with their titles."""
     if "effects" not in fit.cache:
-        terms = [(each,) for each in fit.design.varying((CONDITION,))]
+        terms: list[tuple[Factor, ...]] = [(each,) for each in fit.design.varying((CONDITION,))]
         terms += [t for each in fit.design.formulas for t in fit.design.terms(each.parameter)]
         found = []
         for term in dict.fromkeys(terms):

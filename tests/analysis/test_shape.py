@@ -101,9 +101,9 @@ def test_a_wild_response_does_not_set_a_bins_sd(trials):
 
 def test_in_small_noise_the_parts_of_the_bias_are_those_of_hahn_and_wei():
     """Attraction is (log p)' / J and, for the mean, repulsion is (1 / J)'."""
-    model = plain_model(bp.tasks.Circular(precision="efficient", grid=180))
+    model = plain_model(bp.tasks.Circular(precision="efficient", grid=360))
     trials = pd.DataFrame({"stimulus": np.repeat(np.arange(0.0, 360, 20), 30)})
-    fit = made_up_fit(model, trials.assign(response=trials.stimulus), blur=0, sensory_sigma=-1)
+    fit = made_up_fit(model, trials.assign(response=trials.stimulus), blur=0, sensory_sigma=-2.5)
     fit = with_prior(fit, 1 + 0.4 * np.cos(np.radians(fit.axis.theta)))
     found, sd = bias_parts(fit), float(fit.posterior["sensory_sigma"].mean())
     angle = np.radians(found["stimulus"])
