@@ -44,10 +44,8 @@ def error_curves(
         errors = np.vstack([fit.response_column[rows], drawn])
         if not fit.model.task.choices():
             errors = _within_fences(fit.axis.wrap(errors - bins["stimulus"].to_numpy()), bins)
-        groups, found = (
-            pd.DataFrame(errors.T).groupby([bins["curve"], bins["bin"]]),
-            dict[str, pd.Series](),
-        )
+        groups = pd.DataFrame(errors.T).groupby([bins["curve"], bins["bin"]])
+        found: dict[str, pd.Series] = {}
         for name, values in (("mean", groups.mean()), ("sd", groups.std())):
             found |= {name: values[0], **_band(values.drop(columns=0), level, f"{name}_")}
         fit.cache[key] = _beside_stimuli(found, bins)
