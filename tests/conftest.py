@@ -1,7 +1,10 @@
+import pickle
+
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from scipy import stats
 
@@ -42,9 +45,16 @@ def study():
 
 
 @pytest.fixture(scope="session")
-def study_fit(study):
-    model = bp.Model(bp.tasks.Binomial(), subject="subject", condition="block")
-    return model.fit(study, seed=1, draws=500, retries=0)
+def study_fit(study, tmp_path_factory, worker_id):
+    """It takes a minute or more, so the workers share it through a file."""
+    own = tmp_path_factory.getbasetemp()
+    path = (own if worker_id == "master" else own.parent) / "study.pickle"
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            model = bp.Model(bp.tasks.Binomial(), subject="subject", condition="block")
+            fit = model.fit(study, seed=1, chains=2, draws=500, tune=250, retries=0)
+            path.write_bytes(pickle.dumps(fit))
+    return pickle.loads(path.read_bytes())
 
 
 @pytest.fixture(scope="session")

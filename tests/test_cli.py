@@ -15,6 +15,7 @@ from bayesprior.graphs import NUMPY_MODE
 from bayesprior.model.files import ready_made
 
 COMMAND = [sys.executable, "-m", "bayesprior"]
+PLAIN = "--nuisance none --seed 1"
 
 
 def run(folder, line):
@@ -105,13 +106,13 @@ def test_help_does_not_import_pymc():
 
 def test_compare(tmp_path, trials):
     trials.to_csv(tmp_path / "trials.csv", index=False)
-    done = run(tmp_path, "compare coin trials.csv --strategy bayesian --strategy constant --seed 1")
+    done = run(tmp_path, f"compare coin trials.csv --strategy bayesian --strategy constant {PLAIN}")
     assert "best predicted by bayesian" in done.stdout, done.stderr
     assert pd.read_csv(tmp_path / "results/comparison.csv").strategy.tolist() == [
         "bayesian",
         "constant",
     ]
-    assert run(tmp_path, "fit coin trials.csv --set observer=constant --seed 1").returncode == 0
+    assert run(tmp_path, f"fit coin trials.csv --set observer=constant {PLAIN}").returncode == 0
     assert not (tmp_path / "results/prior.csv").exists()
 
 
@@ -140,7 +141,7 @@ def test_from_raw_exports_to_a_figure(tmp_path, monkeypatch):
     selecting = "--keep event=trial --response slider --rescale 0 100"
     selecting += " --outcome side --success H --sequence jar"
     found = in_process(
-        tmp_path, f"fit coin data --subject file {selecting} --draws 300 --seed 1", monkeypatch
+        tmp_path, f"fit coin data --subject file {selecting} {PLAIN} --draws 300", monkeypatch
     )
     means = {row["name"]: row["mean"] for row in found["summary"]}
     assert means["prior_mean[bo]"] == pytest.approx(2 / 7, abs=0.01)

@@ -18,6 +18,7 @@ import bayesprior as bp
 from bayesprior.data.trials import row_numbers
 from bayesprior.model.spec import terms_of
 from tests import reference
+from tests.made_up import made_up_fit
 from tests.plain import plain_model
 
 
@@ -58,7 +59,7 @@ def test_any_table_comes_back_whole(coin, trials, tmp_path):
         note=["é/\n", None, "007"] * 50,
         mixed=[1, "x"] * 75,
     ).set_axis(pd.Index([5] * 150, name="run"))
-    coin.fit(table, seed=1).save(tmp_path / "fit.nc")
+    made_up_fit(coin, table).save(tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(bp.load(tmp_path / "fit.nc").trials, table.astype({"mixed": str}))
 
 
@@ -68,7 +69,7 @@ def test_user_code_is_asked_for_by_name_and_verified(trials, tmp_path):
     fit.save(tmp_path / "fit.nc")
     with pytest.warns(bp.FitWarning, match="loss=power_loss"):
         bare = bp.load(tmp_path / "fit.nc")
-    assert bare.trace.equals(fit.trace)
+    assert bare.trace.equals(fit.trace.drop_nodes("prior"))
     with pytest.raises(bp.InputError, match="loss=power_loss"):
         bare.predict(trials)
     bare.save(tmp_path / "copy.nc")

@@ -9,6 +9,7 @@ import bayesprior as bp
 from bayesprior.analysis.comparison import held_out
 from bayesprior.analysis.comparison.frequencies import frequencies
 from tests import reference
+from tests.made_up import made_up_fit
 from tests.plain import plain_model
 
 
@@ -33,13 +34,13 @@ def test_the_true_strategy_wins_and_a_failure_loses_nothing(coin, trials, tmp_pa
     assert "Where the strategies miss" in page
 
 
-def test_the_best_can_still_be_wrong(coin, trials):
-    result = coin.compare(trials, ["maximum_likelihood", "constant"], seed=1)
+def test_the_best_can_still_be_wrong(trials):
+    result = plain_model("binomial").compare(trials, ["maximum_likelihood", "constant"], seed=1)
     assert "maximum_likelihood is the best of these and still wrong" in result.verdict
 
 
 def test_a_gaussian_prior_at_one_noise_level_cannot_be_told_from_shrinkage():
-    model = bp.Model(bp.tasks.Gaussian(sd=1.0))
+    model = plain_model(bp.tasks.Gaussian(sd=1.0))
     trials = model.simulate(
         model.example_design(seed=1), prior=stats.norm(0.5, 1.5), sigma=0.2, seed=1
     )
@@ -73,8 +74,8 @@ def test_sequences_left_out_match_quadrature_by_psis_and_by_refits(monkeypatch, 
 
 def test_fits_that_are_not_comparable(coin, trials, fit):
     with pytest.raises(bp.InputError, match="different trials"):
-        bp.compare({"a": fit, "b": coin.fit(trials.head(100), seed=1)})
-    wider = plain_model("binomial", noise=bp.Noise(bounds=(-1, 2))).fit(trials, seed=1)
+        bp.compare({"a": fit, "b": made_up_fit(coin, trials.head(100))})
+    wider = made_up_fit(plain_model("binomial", noise=bp.Noise(bounds=(-1, 2))), trials)
     with pytest.raises(bp.InputError, match="bounds or resolution"):
         bp.compare({"a": fit, "b": wider})
     with pytest.raises(bp.InputError, match=r"subject=\)"):

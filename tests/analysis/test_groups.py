@@ -141,7 +141,9 @@ def test_a_verdict_agrees_with_the_intervals_that_it_quotes(study_fit, level, sh
     found = replace(study_fit, groups={**study_fit.groups, "posterior": posterior}).contrast(
         level=level
     )
-    ends = np.array(re.findall(r"\((\S+) to (\S+)\)", found.verdict), dtype=float)
+    ends = np.array(
+        re.findall(r"\((\S+) to (\S+)\) in the (?:mean|SD)", found.verdict), dtype=float
+    )
     assert len(ends) == 2 and (found.differs or (ends.prod(axis=1) <= 0).all())
 
 

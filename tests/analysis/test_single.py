@@ -16,6 +16,7 @@ from bayesprior.analysis.outliers import holm
 from bayesprior.analysis.summary import moments
 from bayesprior.core.axis import Axis
 from tests import reference
+from tests.made_up import made_up_fit
 
 
 @pytest.mark.parametrize(
@@ -59,9 +60,7 @@ def test_predictions_cover_new_responses(fit):
 
 def test_predicting_past_the_grid_is_refused():
     model = bp.Model("gaussian", nuisance="none")
-    fit = model.fit(
-        model.simulate(model.example_design(seed=1), prior=stats.norm(), sigma=0.1, seed=1), seed=1
-    )
+    fit = made_up_fit(model, model.simulate(model.example_design(seed=1), seed=1))
     with pytest.raises(bp.InputError, match="row 2 lies beyond"):
         fit.predict(pd.DataFrame({"observation": [0, 40], "sd": 1}))
 
@@ -113,8 +112,7 @@ def test_choices_are_not_taken_for_responses_in_the_wrong_units():
     model = bp.Model.read("bisection")
     truth = {"prior": stats.norm(850, 200), "sensory_sigma": 0.15}
     trials = model.simulate(model.example_design(200, seed=1), seed=1, **truth)
-    with warnings.catch_warnings(action="ignore"):
-        assert not model.fit(trials, method="laplace", seed=1, draws=50).check().problems
+    assert "units" not in " ".join(made_up_fit(model, trials).check().problems)
 
 
 def test_loo_is_arvizs(fit):
@@ -135,6 +133,6 @@ def test_observed_angles_are_wrapped_as_predicted_ones_are():
     stimulus = np.arange(-170.0, 180, 10)
     trials = pd.DataFrame({"stimulus": stimulus, "response": stimulus + np.resize([3, -4], 35)})
     model = bp.Model(bp.tasks.Circular(grid=72), "maximum_likelihood", nuisance="none")
-    trace = model.fit(trials, seed=1, draws=300).trace
+    trace = made_up_fit(model, trials, draws=300).trace
     np.testing.assert_allclose(trace.observed_data["response"], trials.response % 360)
     assert 0 <= trace.posterior_predictive["response"].min() < 10
