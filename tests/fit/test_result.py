@@ -8,6 +8,7 @@ from scipy import stats
 
 from bayesprior.fit.result import Result
 from tests import reference
+from tests.made_up import made_up_fit
 
 
 def test_names_and_dimensions(fit):
@@ -47,7 +48,7 @@ def test_arviz_takes_the_trace_as_it_is(fit):
 def test_large_draws_are_computed_only_where_read_and_agree_across_slices(coin, monkeypatch):
     asked, compute = [], Result.draws_of
     monkeypatch.setattr(Result, "draws_of", lambda *a: asked.append(a[2]) or compute(*a))
-    fit = coin.fit(reference.coin_trials(1200), seed=1, draws=300)
+    fit = made_up_fit(coin, reference.coin_trials(1200), draws=600)
     predictive = fit.trace.posterior_predictive["response"]
     assert "trial: 1200" in repr(fit.trace)
     assert not asked

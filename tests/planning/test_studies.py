@@ -43,7 +43,8 @@ def test_recovery_improves_with_trials_and_measures_power(coin):
     assert bp.plots.recovery(found).lines[0].get_ydata()[1] == pytest.approx(many.error)
 
 
-def test_recovery_of_a_population_from_a_table_of_stimuli(coin, trials):
+def test_recovery_of_a_population_from_a_table_of_stimuli(trials):
+    coin = bp.Model("binomial", nuisance="none")
     found = bp.recover(coin, stats.beta(3, 6), 30, 5, trials, runs=1, sigma=0.02, options=SHORT)
     assert found.table.error.item() < 0.15
 
