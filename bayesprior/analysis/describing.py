@@ -1,5 +1,6 @@
 """A prior in the words that suit its shape."""
 
+import numpy as np
 import xarray as xr
 
 from bayesprior.analysis.shape import Humps, log_log_slope, moments_suit, open_ends
@@ -7,6 +8,7 @@ from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, figure, listed
 from bayesprior.core.axis import Axis
 from bayesprior.graphs import Array
 
+SLOPING = 0.3  # in windows: with its peak so far from the middle, a prior mostly rises or falls
 _NUMBERS = {2: "two", 3: "three", 4: "four"}
 
 
@@ -26,15 +28,22 @@ def describe_prior(curves: Array, axis: Axis) -> str:
         )
     elif not suited:
         clauses.append(f"is highest at {_figure(humps.places[:, 0], axis)}")
-    if ends := open_ends(curves, axis):
-        if axis.is_log:
-            clauses.append(f"has a log-log slope of {_figure(log_log_slope(curves, axis))}")
-        where = "both ends" if len(ends) == 2 else f"the {ends[0]} end"
-        return (
-            f"{listed(clauses)}. It is still high at {where} of the window, which would set any "
-            "mean or SD"
-        )
+    if (
+        axis.is_log
+        and not suited
+        and abs(np.median(axis.position_of(humps.places[:, 0])) - 0.5) > SLOPING
+    ):
+        clauses.append(f"has a log-log slope of {_figure(log_log_slope(curves, axis))}")
     return listed(clauses)
+
+
+def why_no_moments(curves: Array, axis: Axis) -> str:
+    """A further sentence, if the window is the reason."""
+    ends = open_ends(curves, axis) if axis.has_ends else []
+    where = "both ends" if len(ends) == 2 else f"the {''.join(ends)} end"
+    return f" It is still high at {where} of the window, which would set any mean or SD." * bool(
+        ends
+    )
 
 
 def _figure(draws: Array, axis: Axis | None = None) -> str:

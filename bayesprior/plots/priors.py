@@ -124,7 +124,7 @@ def _contraction_strip(ax: Axes, fit: Result, where: dict[str, Any]) -> None:
     )
     ax.set_ylim(-0.07 * top, top)
     ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
-    ax.fill_between([], [], color=SHADES[-1], label="set by the data")
+    ax.fill_between([], [], color=SHADES[-1], label="narrowed by the data")
 
 
 def precision(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Axes:

@@ -5,7 +5,7 @@ from itertools import combinations, islice, product
 from typing import Any
 
 from bayesprior.analysis import contrasts, nuisance
-from bayesprior.analysis.describing import describe_prior
+from bayesprior.analysis.describing import describe_prior, why_no_moments
 from bayesprior.analysis.levels import cells
 from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.shape import as_curves
@@ -72,8 +72,9 @@ def _priors(fit: Result) -> Iterator[str]:
     whose = "The population's" if fit.design.has_population else "The"
     whose = "The average subject's" if SUBJECT in prior.dims else whose
     for label, cell in cells(prior):
-        shape = describe_prior(as_curves(prior.sel(cell)), fit.axis)
-        yield f"{whose} prior{f' in {label}' * bool(cell)} {shape}."
+        curves, where = as_curves(prior.sel(cell)), f" in {label}" * bool(cell)
+        shape = describe_prior(curves, fit.axis)
+        yield f"{whose} prior{where} {shape}.{why_no_moments(curves, fit.axis)}"
     yield from nuisance.confounds(fit)
 
 
