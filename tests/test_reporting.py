@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import bayesprior as bp
-from bayesprior.core.axis import Axis
+from bayesprior.core.axis import LogAxis
 from bayesprior.plots.style import theta_axis
 from bayesprior.reporting import tables
 
@@ -103,7 +103,7 @@ def test_models_and_fits_in_a_notebook(fit):
 @pytest.mark.parametrize("window", [(0.7, 1.6), (0.5, 12), (1, 3000)])
 def test_a_log_axis_has_several_labels_and_none_overlap(window):
     ax = Figure().add_subplot()
-    theta_axis(ax, SimpleNamespace(axis=Axis(*window, 64, shape="log"), spec=None))
+    theta_axis(ax, SimpleNamespace(axis=LogAxis(*window, 64), spec=None))
     ax.figure.draw_without_rendering()
     labels = ax.get_xticklabels(which="both")
     shown = [x for x in labels if x.get_text() and window[0] <= x.get_position()[0] <= window[1]]

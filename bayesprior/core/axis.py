@@ -33,6 +33,9 @@ class Axis:
     is_log: ClassVar[bool] = False
     has_ends: ClassVar[bool] = True  # and so an order, and a middle to be drawn toward
 
+    def __post_init__(self) -> None:
+        assert self.shape == type(self).shape, "each shape has a class of its own"
+
     # The cells
 
     @property

@@ -14,7 +14,7 @@ from scipy import stats
 import bayesprior as bp
 from bayesprior.analysis.outliers import holm
 from bayesprior.analysis.summary import moments
-from bayesprior.core.axis import Axis
+from bayesprior.core.axis import Axis, LogAxis
 from tests import reference
 from tests.made_up import made_up_fit
 
@@ -23,7 +23,7 @@ from tests.made_up import made_up_fit
     ("axis", "truth"),
     [
         (Axis(0, 1, 400), stats.beta(2, 5)),
-        (Axis(0.01, 80, 3000, shape="log"), stats.gamma(4, scale=2)),
+        (LogAxis(0.01, 80, 3000), stats.gamma(4, scale=2)),
     ],
 )
 def test_moments_match_scipy(axis, truth):

@@ -9,6 +9,7 @@ from scipy import stats
 
 import bayesprior as bp
 from bayesprior.core.axis import Axis
+from bayesprior.core.circle import CircleAxis
 from bayesprior.core.design import Steps
 from bayesprior.fit.fitting import prepare
 from bayesprior.graphs import NUMPY_MODE, data, evaluate
@@ -65,7 +66,7 @@ def heaped(scale, centre, sd, steps, shares, repeat=0.0, previous=0.0):
 
 LINE = ResponseScale(Axis(0, 100, 50), 12.0, 100.0, stated=True)
 STATED = ResponseScale(Axis(0, 100, 50), 12.0, 100.0, 1.0, stated=True)
-CIRCLE = CircleScale(Axis(0, 180, 72, shape="circle"))
+CIRCLE = CircleScale(CircleAxis(0, 180, 72))
 
 
 @pytest.mark.parametrize(
