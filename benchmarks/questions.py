@@ -4,12 +4,9 @@ Subjects are simulated without the package, and fitted with the default nuisance
 """
 
 from dataclasses import replace
-from pathlib import Path
 
-import nbformat
 import numpy as np
 import pandas as pd
-from nbclient import NotebookClient
 from scipy import stats
 
 import bayesprior as bp
@@ -98,14 +95,5 @@ def hahn_wei(trials):
         show("Hahn and Wei's simulated observer", rows)
 
 
-@with_data("noel2021_orientation.csv")
-def noel(_):
-    """Runs the notebook, which takes too long for the tests, and prints what it shows."""
-    notebook = nbformat.read(Path(__file__).parents[1] / "notebooks/published/autism.ipynb", 4)
-    NotebookClient(notebook, timeout=None).execute()
-    for output in (each for cell in notebook.cells for each in cell.get("outputs", [])):
-        print(output.get("text") or output["data"]["text/plain"])
-
-
 if __name__ == "__main__":
-    run_parts([effects, humps, cost, hahn_wei, noel])
+    run_parts([effects, humps, cost, hahn_wei])

@@ -32,13 +32,22 @@ SHORT = {"draws": 200, "tune": 120, "retries": 0}
 
 
 def calibration():
-    cases = {
-        f"{prior}, {loss}": (bp.Model("binomial", bp.observers.Bayesian(prior, loss)), 50, 1)
-        for prior in ("gp", "dirichlet")
-        for loss in ("squared", "absolute")
-    }
-    cases["group"] = bp.Model("binomial", subject="subject"), 20, 4
-    cases["hidden"] = bp.Model("magnitude"), 60, 1
+    _calibrate(
+        {
+            "gp, squared": (COIN, 50, 1),
+            "hidden": (bp.Model("magnitude"), 60, 1),
+            "group": (bp.Model("binomial", subject="subject"), 20, 4),
+        }
+    )
+
+
+def other_calibrations():
+    pairs = ("gp", "absolute"), ("dirichlet", "squared"), ("dirichlet", "absolute")
+    models = {", ".join(each): bp.Model("binomial", bp.observers.Bayesian(*each)) for each in pairs}
+    _calibrate({name: (model, 50, 1) for name, model in models.items()})
+
+
+def _calibrate(cases):
     for name, (model, trials, subjects) in cases.items():
         start = time.perf_counter()
         found = bp.calibrate(model, model.example_design(trials, subjects, seed=1), 200, **SHORT)
@@ -197,4 +206,4 @@ def how_many():
 
 
 if __name__ == "__main__":
-    run_parts([calibration, coverage, refits, adaptive, how_many])
+    run_parts([calibration, other_calibrations, coverage, refits, adaptive, how_many])

@@ -41,7 +41,7 @@ def test_plots_draw_the_fit_on_the_given_axes(fit, trials):
 
 def test_the_report_is_self_contained_and_keeps_labels_as_text(study_fit, tmp_path):
     page = bp.report(study_fit, tmp_path / "report.html", reference=stats.uniform()).read_text()
-    assert len(re.findall('src="data:image/svg', page)) == page.count("src=") == 5
+    assert len(re.findall('src="data:image/svg', page)) == page.count("src=") == 6
     assert "http" not in re.sub('src="[^"]*"', "", page)
     assert "<b>x</b>" not in page
     assert "differ at the 90% level" in page
@@ -91,7 +91,7 @@ def test_the_report_in_a_browser(study_fit, tmp_path):
         [*line, page.as_uri()], capture_output=True, text=True, timeout=120, check=True
     )
     found = json.loads(re.search("<title>(.*?)</title>", shown.stdout)[1])
-    assert len(found["drawn"]) == 5 and min(found["drawn"]) > 300
+    assert len(found["drawn"]) == 6 and min(found["drawn"]) > 300
     assert found["labels"] == 0 and found["spill"] <= 0
 
 

@@ -58,6 +58,7 @@ class Fit(Result):
 
     @cached_property
     def trace(self) -> xr.DataTree:
+        """The draws, as ArviZ takes them."""
         return trace.trace(self)
 
     def summary(self, level: float = LEVEL, *, subjects: bool | None = None) -> pd.DataFrame:

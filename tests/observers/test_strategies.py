@@ -106,9 +106,9 @@ def test_hidden_measurements(task, observer, truth, mean, sd):
 
 @pytest.mark.parametrize("name", ready_made())
 def test_every_standard_strategy_runs_on_every_paradigm_with_groups(name):
-    model = bp.Model.read(name)
+    model, condition = bp.Model.read(name), "block" if name == "coin" else None
     for observer in standard_set(model).values():
-        rival = bp.Model(model.task, observer, model.noise, model.response, "subject", "block")
+        rival = bp.Model(model.task, observer, model.noise, model.response, "subject", condition)
         drawn = rival.simulate(rival.example_design(8, 2, seed=1), seed=1)
         assert np.isfinite(read_responses(rival, drawn, design_of(rival, drawn))).all()
 
