@@ -25,6 +25,7 @@ from bayesprior.tasks.hidden import HiddenTask
 DRAWS, PART_DRAWS = 200, 100
 MOST_CURVES = 6  # which colours can tell apart
 MOST_POINTS, LEAST_TRIALS = 18, 12  # of a curve, and in each of its bins on average
+SAME_VALUE = 0.005  # of the stimuli's range
 FENCE = 3  # Tukey's "far out", in interquartile ranges. One wild response would set a bin's SD
 
 
@@ -145,8 +146,13 @@ def _binned(fit: Result, by: Sequence[str] | None, where: Where) -> pd.DataFrame
     curve = pd.Categorical.from_codes(curves.ngroup() if curves else 0 * rows, names)
     stimulus = fit.model.task.abscissa(fit.trials, fit.axis)[1][rows]
     points = int(np.clip(len(rows) / len(names) // LEAST_TRIALS, 3, MOST_POINTS))
-    values, each_value = np.unique(stimulus.round(9), return_inverse=True)
-    bins = each_value if len(values) <= 1.5 * points else quantile_bins(stimulus, points)
+    # Values that differ only in how they were rounded count as one.
+    ordered = np.sort(stimulus)
+    starts = ordered[1:][np.diff(ordered) > SAME_VALUE * np.ptp(ordered)]
+    each_value = np.searchsorted(starts, stimulus, side="right")
+    widest = pd.Series(stimulus).groupby(each_value).agg(np.ptp).max()
+    is_discrete = len(starts) < 1.5 * points and widest <= 2 * SAME_VALUE * np.ptp(ordered)
+    bins = each_value if is_discrete else quantile_bins(stimulus, points)
     return pd.DataFrame({"row": rows, "stimulus": stimulus, "curve": curve, "bin": bins})
 
 

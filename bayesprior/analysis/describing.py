@@ -34,7 +34,7 @@ def describe_prior(curves: Array, axis: Axis) -> str:
         and abs(np.median(axis.position_of(humps.places[:, 0])) - 0.5) > SLOPING
     ):
         clauses.append(f"has a log-log slope of {_figure(log_log_slope(curves, axis))}")
-    return listed(clauses)
+    return ", and ".join(clauses)
 
 
 def why_no_moments(curves: Array, axis: Axis) -> str:

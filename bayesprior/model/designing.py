@@ -61,15 +61,16 @@ def _with_declared_factors(spec: ModelSpec, design: Design, trials: pd.DataFrame
 @in_double_precision
 def _with_covariates(spec: ModelSpec, design: Design, trials: pd.DataFrame) -> Design:
     probe = spec, replace(design, has_history=True), trials, np.arange(1), None
-    early, every = estimates_of(*probe)[1].slots.keys(), responses_of(*probe)[1].slots.keys()
+    early, every = estimates_of(*probe)[1].slots.keys(), responses_of(*probe)[1].slots
     for column in spec.covariates.columns:
         if column not in [factor.column for factor in design.factors]:
-            dim = _free_dim(column, design.factors, _TAKEN | every)
+            dim = _free_dim(column, design.factors, _TAKEN | every.keys())
             factor = covariate(dim, column, design, trials, column in spec.covariates.as_labels)
             design = replace(design, factors=(*design.factors, factor))
-    named = dict(spec.covariates.formulas).keys()
-    # Terms that are read from the responses, such as heaps, are not declared yet.
-    design = with_formulas(spec.covariates, design, trials, every | named, (every | named) - early)
+    # Those that are read from the responses, such as heaps, are not declared yet.
+    undeclared = dict(spec.covariates.formulas).keys() - every.keys()
+    inferred = {name for name, slot in every.items() if slot.unknown.size != 0} | undeclared
+    design = with_formulas(spec.covariates, design, trials, inferred, inferred - early)
     design.check_size()
     return design
 

@@ -24,6 +24,7 @@ from bayesprior.plots.style import GREY, axes, band, colour, legend, plain, thet
 
 PANEL = (1.35, 1.05)
 HEADROOM = 0.2  # above the population's band, for subjects. One sharp one must not flatten it
+MOST_BAND = 2  # times the curve's peak, past which its band runs off the plot
 SHADES = ("#f4f4f4", "#dcdcdc", "#bdbdbd", "#969696", "#666666")
 
 
@@ -85,7 +86,8 @@ def prior(
             name = f"{'population' if in_group else 'posterior'} mean, {level:.0%} band"
             bands = interval(main.sel(cell), level)
             band(ax, bands, "theta", colour(place), plain(label) or name)
-            tops.append(float(bands["upper"].max()) * (1 + HEADROOM * in_group))
+            top = min(float(bands["upper"].max()), MOST_BAND * float(bands["mean"].max()))
+            tops.append(top * (1 + HEADROOM * in_group))
     if reference is not None:
         target = reference_mass(fit.design, fit.trials, reference)["smooth"]
         target = target.sel({dim: x for dim, x in where.items() if dim in target.dims})

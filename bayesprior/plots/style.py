@@ -58,7 +58,8 @@ def legend(ax: Axes, title: str | None = None) -> None:
     if not labels:
         return
     width, height = np.array(ax.get_window_extent().size) / ax.figure.dpi
-    columns = int(np.clip(width // (ENTRY[0] + ENTRY[1] * max(map(len, labels))), 1, len(labels)))
+    longest_first = np.sort([ENTRY[0] + ENTRY[1] * len(each) for each in labels])[::-1]
+    columns = max(int((longest_first.cumsum() <= width).sum()), 1)
     share = min(ROW_HEIGHT * (-(-len(labels) // columns) + bool(title) + 0.5) / height, 0.5)
     ax.get_ylim()  # which settles any limits that are still to be worked out
     top = (ax.transAxes - ax.transData).transform((0, 1 / (1 - share)))[1]

@@ -20,7 +20,7 @@ def priors(fit: Result) -> pd.DataFrame:
         return own
     population = prior_table(fit, POPULATION + "prior").assign(subject=None, whose="population")
     both = [population, own.astype({"subject": object}).assign(whose="subject")]
-    return pd.concat(both)[["whose", *own.columns]]
+    return pd.concat(both)[list(dict.fromkeys(["whose", "subject", *population.columns]))]
 
 
 def estimate(found: Estimate) -> pd.DataFrame | None:

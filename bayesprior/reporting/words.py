@@ -23,7 +23,7 @@ def effects(fit: Result) -> list[tuple[str, contrasts.Contrast]]:
     """Those of the conditions, of each term of a formula and of time, with their titles."""
     if "effects" not in fit.cache:
         terms: list[tuple[Factor, ...]] = [(each,) for each in fit.design.varying((CONDITION,))]
-        terms += [t for each in fit.design.formulas for t in fit.design.terms(each.parameter)]
+        terms += [term for name in fit.posterior for term in fit.design.terms(str(name))]
         found = []
         for term in dict.fromkeys(terms):
             name = ":".join(each.column for each in term)

@@ -1,12 +1,16 @@
 """Effects of covariates, and contrasts of every parameter."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import bayesprior as bp
+from bayesprior.analysis.comparison.strategies import rivals_of
 from bayesprior.inference.sampling.convergence import Convergence
+from bayesprior.reporting import tables
 from tests import reference
 from tests.made_up import made_up_fit
 from tests.plain import plain_model
@@ -59,6 +63,25 @@ def test_a_saved_fit_keeps_its_effects(known, tmp_path):
     assert loaded.effect("score").table.equals(known.effect("score").table)
     page = bp.report(loaded, tmp_path / "report.html").read_text()
     assert page.index("The prior<") < page.index("Bias and variability") < page.index("group:block")
+
+
+def test_a_file_with_covariates_gives_the_likelihoods_that_it_was_saved_with():
+    fit = bp.load(Path(__file__).parents[1] / "format_2_covariates.nc")
+    saved = fit.groups["log_likelihood"]["response"].to_numpy().reshape(-1, len(fit.trials))
+    np.testing.assert_allclose(fit.draws_of("log_likelihood", slice(None)), saved, atol=1e-9)
+
+
+def test_the_table_of_priors_labels_each_population(known):
+    rows = tables.priors(known).query("whose == 'population'")
+    assert (rows.groupby(["group", "block"]).size() == 100).sum() == 4
+
+
+@pytest.mark.parametrize("observer", ["maximum_likelihood", {"prior": stats.beta(2, 2)}])
+def test_a_rival_keeps_the_covariates_that_it_can(known, observer):
+    rival = rivals_of(known.model, {"rival": observer})["rival"]
+    fit = made_up_fit(rival, known.trials, sigma_group=-1)
+    assert list(fit.effect("group").table.index) == ["sigma"]
+    assert fit.findings()[0].startswith("There is a change, patient less control")
 
 
 def test_a_summary_shows_the_population_and_only_the_conditions_that_were_met(known):
