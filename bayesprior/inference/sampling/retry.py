@@ -34,7 +34,7 @@ AIM = (
     3 * MIN_ESS
 )  # of longer trajectories, as R-hat needs more than the least and the rule is rough
 LONG_TUNE = 150  # warm-up at the cost of long trajectories. It starts from typical draws
-MOST_WORK = 4e10  # gradients × rows in one attempt: an hour of a core. Seconds would not repeat
+MOST_WORK = 4e10  # gradients × rows in one attempt: hours of a core. Seconds would not repeat
 NEXT_SEED = 1_000_003  # far from the seeds that a user might give to other fits
 
 
