@@ -16,6 +16,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in (each for each in items if each.get_closest_marker("long")):
+        item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def coin():
     return bp.Model(bp.tasks.Binomial())

@@ -14,6 +14,7 @@ from bayesprior.cli import app
 from bayesprior.graphs import NUMPY_MODE
 from bayesprior.model.files import ready_made
 
+pytestmark = pytest.mark.slow
 COMMAND = [sys.executable, "-m", "bayesprior"]
 PLAIN = "--nuisance none --seed 1"
 
@@ -141,7 +142,9 @@ def test_from_raw_exports_to_a_figure(tmp_path, monkeypatch):
     selecting = "--keep event=trial --response slider --rescale 0 100"
     selecting += " --outcome side --success H --sequence jar"
     found = in_process(
-        tmp_path, f"fit coin data --subject file {selecting} {PLAIN} --draws 300", monkeypatch
+        tmp_path,
+        f"fit coin data --subject file {selecting} {PLAIN} --draws 300 --retries 0",
+        monkeypatch,
     )
     means = {row["name"]: row["mean"] for row in found["summary"]}
     assert means["prior_mean[bo]"] == pytest.approx(2 / 7, abs=0.01)

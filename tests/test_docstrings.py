@@ -31,7 +31,9 @@ def public():
     for cls in (*HELD, *CONSTRUCTORS):
         names = CONSTRUCTORS.get(cls) or [x for x in vars(cls) if not x.startswith("_")]
         methods = ((f"{cls.__name__}.{x}", getattr(cls, x)) for x in names)
-        yield from ((name, each) for name, each in methods if inspect.isroutine(each))
+        yield from (
+            (name, each) for name, each in methods if inspect.isroutine(each) and callable(each)
+        )
     yield "Model.select", bp.Model.select
 
 
@@ -47,7 +49,7 @@ def section(text, title):
 def test_every_argument_and_result_is_described(name):
     each = PUBLIC[name]
     text = inspect.cleandoc(each.__doc__)
-    assert not text.startswith(f"{each.__name__}(")
+    assert not text.startswith(f"{name.rpartition('.')[2]}(")
     if inspect.isabstract(each) or each in NOT_MADE_BY_USERS:
         return
     signature = inspect.signature(each)
@@ -69,6 +71,7 @@ def test_the_main_ones_have_an_example(name):
 @pytest.mark.parametrize(
     "name", [name for name, each in PUBLIC.items() if ">>>" in (each.__doc__ or "")]
 )
+@pytest.mark.slow
 def test_the_examples_are_true(name, coin, trials, fit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trials.to_csv("trials.csv", index=False)

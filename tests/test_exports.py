@@ -80,6 +80,7 @@ def awkward_notes(rng, tables):
 
 
 @pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.slow
 def test_awkward_cells_come_back_or_are_refused(tmp_path, writer):
     rng, refused = np.random.default_rng(16), []
     for notes in ONCE_MISREAD + awkward_notes(rng, 800 if writer == "PsychoPy" else 150):

@@ -25,6 +25,7 @@ def estimates(task, design, prior, loss="squared"):
 
 
 @given(SHAPES, SHAPES)
+@pytest.mark.slow
 def test_beta_binomial_mean_median_and_mode(a, b):
     heads, tails = a + FLIPS.k, b + FLIPS.n - FLIPS.k
     exact = {

@@ -105,6 +105,7 @@ def test_an_interrupted_report_keeps_the_old_results_and_the_new_fit(tmp_path, t
 
 
 @posix
+@pytest.mark.slow
 def test_a_refused_write_raises_and_keeps_the_fit(fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     script = f"""
@@ -129,6 +130,7 @@ FIT = (
 )
 
 
+@pytest.mark.slow
 def test_a_truncated_cache_is_rebuilt(tmp_path):
     flags = {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
     first = in_python(FIT, **flags)
@@ -139,6 +141,7 @@ def test_a_truncated_cache_is_rebuilt(tmp_path):
 
 
 @posix
+@pytest.mark.slow
 def test_with_no_home_folder(tmp_path):
     (tmp_path / "file").touch()
     script = "import bayesprior as bp; bp.Model; import pytensor; print(pytensor.config.compiledir)"
@@ -147,6 +150,7 @@ def test_with_no_home_folder(tmp_path):
     assert not Path(done.stdout.strip()).exists()
 
 
+@pytest.mark.slow
 def test_single_precision_in_the_users_settings_changes_nothing(coin, trials, fit):
     with pytensor.config.change_flags(floatX="float32"):
         again = coin.fit(trials, seed=1)
@@ -158,6 +162,7 @@ def test_single_precision_in_the_users_settings_changes_nothing(coin, trials, fi
 
 
 @posix
+@pytest.mark.slow
 def test_workers_end_with_a_killed_parent(tmp_path):
     script = f"""
 import functools, os, pathlib, time, bayesprior as bp
@@ -192,6 +197,7 @@ def test_a_trace_can_be_pickled(fit):
         "fit coin t.csv --method laplace --seed 1",
     ],
 )
+@pytest.mark.slow
 def test_what_has_not_converged_exits_with_3(tmp_path, trials, monkeypatch, line):
     trials.to_csv(tmp_path / "t.csv", index=False)
     monkeypatch.chdir(tmp_path)

@@ -72,6 +72,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("package", ADDED)
+@pytest.mark.slow
 def test_a_new_file_is_all_that_it_takes(package, tmp_path):
     (tmp_path / "added.py").write_text(IMPORTS + textwrap.dedent(ADDED[package]))
     filled = {"cases": CASES[package], "is_observer": package == "observers"}

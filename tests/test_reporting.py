@@ -39,6 +39,7 @@ def test_plots_draw_the_fit_on_the_given_axes(fit, trials):
     )
 
 
+@pytest.mark.slow
 def test_the_report_is_self_contained_and_keeps_labels_as_text(study_fit, tmp_path):
     page = bp.report(study_fit, tmp_path / "report.html", reference=stats.uniform()).read_text()
     assert len(re.findall('src="data:image/svg', page)) == page.count("src=") == 6
@@ -49,6 +50,7 @@ def test_the_report_is_self_contained_and_keeps_labels_as_text(study_fit, tmp_pa
         bp.report(study_fit, tmp_path / "report.html")
 
 
+@pytest.mark.slow
 def test_the_report_leads_with_a_failure_to_converge(coin, trials, tmp_path):
     with pytest.warns(bp.FitWarning):
         poor = coin.fit(trials, draws=20, retries=0, seed=1)
@@ -63,12 +65,14 @@ def test_cells_that_a_spreadsheet_would_run_stay_text(tmp_path):
     assert (tmp_path / "t.csv").read_text().split() == ["'=head", "'=1+1", "'@x", "-3", "+", "ok"]
 
 
+@pytest.mark.slow
 def test_scores_never_replace_a_column_of_the_user(coin, trials):
     table = tables.trials(coin.fit(trials.assign(eta="mine"), seed=1))
     assert (table["eta"] == "mine").all()
     assert table["fitted_eta"].std() == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.slow
 def test_the_report_in_a_browser(study_fit, tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")

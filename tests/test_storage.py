@@ -29,6 +29,7 @@ def saved(fit, tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_a_loaded_fit_does_all_that_a_fresh_one_does(fit, saved, trials):
     loaded = bp.load(saved)
     assert loaded.model == fit.model
@@ -43,6 +44,7 @@ def test_arviz_opens_the_file_alone(fit, saved):
     assert az.loo(az.from_netcdf(saved)).elpd == pytest.approx(fit.loo().elpd, abs=0.05)
 
 
+@pytest.mark.slow
 def test_large_per_trial_draws_are_left_out_and_come_back(study_fit, tmp_path, monkeypatch):
     monkeypatch.setattr("bayesprior.fit.storage.MOST_STORED_VALUES", {"log_likelihood": 10})
     study_fit.save(tmp_path / "fit.nc")
@@ -63,6 +65,7 @@ def test_any_table_comes_back_whole(coin, trials, tmp_path):
     pd.testing.assert_frame_equal(bp.load(tmp_path / "fit.nc").trials, table.astype({"mixed": str}))
 
 
+@pytest.mark.slow
 def test_user_code_is_asked_for_by_name_and_verified(trials, tmp_path):
     observer = bp.observers.Bayesian(stats.beta(3, 6), reference.power_loss)
     fit = plain_model("binomial", observer).fit(trials, seed=1)
@@ -141,6 +144,7 @@ def test_a_file_in_format_2_gives_the_likelihoods_that_it_was_saved_with():
     assert fit.design.steps.repeats and "heaping_on_0.1" in fit.posterior
 
 
+@pytest.mark.slow
 def test_an_estimate_and_a_design_in_format_1_carry_on():
     estimate = bp.load(Path(__file__).parent / "format_1_estimate.nc")
     again = bp.convex.least_squares(
@@ -170,6 +174,7 @@ CELLS = st.sampled_from(
     )
 )
 @settings(max_examples=10)
+@pytest.mark.slow
 def test_a_fit_with_any_other_columns_survives_its_file(fit, tmp_path_factory, columns):
     extra = {name: np.resize(np.array(each, dtype=object), 150) for name, each in columns.items()}
     wider = replace(fit, trials=fit.trials.assign(**extra).infer_objects())

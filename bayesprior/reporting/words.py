@@ -82,6 +82,8 @@ def methods(fit: Result) -> str:
     sampling, options, axis = fit.sampling, fit.sampling.options, fit.design.axis
     if options.method == "laplace":
         how = f"{options.chains * options.draws:,} draws from a Laplace approximation"
+    elif sampling.backend is None:
+        how = f"{options.chains} chains of {options.draws:,} draws of a model extended by hand"
     else:
         thinned = f", thinned from {sampling.thinning} times as many" * (sampling.thinning > 1)
         how = (

@@ -12,6 +12,8 @@ from tests import reference
 from tests.made_up import made_up_fit
 from tests.plain import plain_model
 
+pytestmark = pytest.mark.slow
+
 
 @bp.part
 class Broken(bp.observers.Observer):
@@ -82,6 +84,7 @@ def test_fits_that_are_not_comparable(coin, trials, fit):
         bp.compare({"a": fit, "b": fit}, by="subject")
 
 
+@pytest.mark.long
 def test_each_subjects_strategy_and_their_frequencies():
     rng = np.random.default_rng(1)
     trials = reference.coin_group(dict.fromkeys("abcdef", stats.beta(4, 4).pdf), 40, rng, 0.02)

@@ -56,6 +56,7 @@ def test_a_subject_has_their_own_covariates_and_a_new_one_any(known):
     assert high > 2 * low
 
 
+@pytest.mark.slow
 def test_a_saved_fit_keeps_its_effects(known, tmp_path):
     known.save(tmp_path / "fit.nc")
     loaded = bp.load(tmp_path / "fit.nc")

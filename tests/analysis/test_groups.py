@@ -14,6 +14,7 @@ from tests import reference
 from tests.plain import plain_model
 from tests.reference import coin_group, total_variation
 
+pytestmark = pytest.mark.slow
 LOW, HIGH = stats.beta(3, 6), stats.beta(6, 3)
 
 
@@ -93,6 +94,7 @@ def test_distances_match_closed_forms(study_fit):
     assert len(study_fit.distance(LOW, subjects=True)) == 2 * 8 * 2
 
 
+@pytest.mark.long
 def test_a_noisier_group_is_not_given_another_prior():
     rng = np.random.default_rng(4)
     controls = coin_group(dict.fromkeys(range(7), LOW.pdf), 40, rng, 0.02).assign(group="control")
@@ -108,11 +110,12 @@ def test_a_noisier_group_is_not_given_another_prior():
 
 
 @pytest.mark.parametrize("planted", [0, 3])
+@pytest.mark.long
 def test_drift_is_recovered_only_where_it_is_planted(planted, tmp_path):
     rng = np.random.default_rng(5)
     steps = [stats.beta(3 + planted * t, 6 - planted * t).pdf for t in np.linspace(0, 1, 20)]
     trials = pd.concat(coin_group({0: prior}, 15, rng) for prior in steps).assign(trial=range(300))
-    fit = plain_model("binomial", drift="trial").fit(trials, seed=1, draws=500)
+    fit = plain_model("binomial", drift="trial").fit(trials, seed=1, draws=500, retries=0)
     change = fit.change(level=0.99)
     assert change.differs == bool(planted)
     assert change.moments.loc["mean", "mean"] == pytest.approx(0.95 * planted / 9, abs=0.05)

@@ -13,6 +13,7 @@ def blind(coin):
     return coin.fit(pd.DataFrame({"n": [150], "k": [75], "response": [0.5]}), seed=1)
 
 
+@pytest.mark.slow
 def test_contraction_is_high_only_where_the_data_reach(fit, blind):
     assert fit.contraction().median() > 0.75
     assert blind.contraction().median() < 0.25

@@ -115,6 +115,7 @@ def test_in_small_noise_the_parts_of_the_bias_are_those_of_hahn_and_wei():
     )
 
 
+@pytest.mark.slow
 def test_a_legend_stays_within_its_panel_and_above_the_data(study_fit):
     figure = Figure((8, 3))
     for plot, ax in zip((bp.plots.prior, bp.plots.bias), figure.subplots(1, 2), strict=True):

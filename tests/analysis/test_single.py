@@ -77,6 +77,7 @@ def drifting(error):
         (lambda m, e: 0.5 + 10 * e, "no better than their average"),
     ],
 )
+@pytest.mark.slow
 def test_check_names_what_the_model_missed(coin, respond, advice):
     rng = np.random.default_rng(2)
     design = reference.independent_flips(400, rng).assign(hand=["left", "right"] * 200)
@@ -90,16 +91,19 @@ def test_check_names_what_the_model_missed(coin, respond, advice):
     assert advice in str(check)
 
 
+@pytest.mark.long
 def test_check_seldom_faults_a_right_model(coin):
     fits = (coin.fit(reference.coin_trials(seed=seed), seed=seed, draws=300) for seed in range(6))
     assert [fit.check().problems for fit in fits] == [()] * 6
 
 
+@pytest.mark.slow
 def test_rounding_finer_than_the_noise_is_no_problem(coin, trials):
     fit = coin.fit(trials.assign(response=trials.response.round(2)), seed=1, draws=300)
     assert not fit.check().problems
 
 
+@pytest.mark.slow
 def test_people_fitted_as_one_and_a_wrong_rescaling_are_problems(coin, trials):
     mixed = coin.fit(trials.assign(Participant=["a", "b"] * 75), seed=1, draws=300)
     assert "2 values, and all were fitted as one person" in " ".join(mixed.check().problems)

@@ -13,7 +13,8 @@ def flips():
 
 
 @pytest.mark.parametrize("later_only", [False, True])
-@pytest.mark.parametrize("method", ["convex", "nuts"])
+@pytest.mark.parametrize("method", ["convex", pytest.param("nuts", marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_beliefs_match_the_conjugate_ones(coin, flips, method, later_only):
     if method == "nuts":
         result = coin.fit(flips, seed=1, draws=300)
@@ -27,6 +28,7 @@ def test_beliefs_match_the_conjugate_ones(coin, flips, method, later_only):
     assert len(bp.plots.beliefs(result, [0, 50]).lines) == 2
 
 
+@pytest.mark.slow
 def test_a_group_tracks_the_rows_own_subject(study_fit):
     row, own = study_fit.trials.iloc[299], study_fit.posterior["prior"]
     prior = own.sel(subject=row.subject, condition=row.block)

@@ -14,6 +14,8 @@ from bayesprior.batch import cache
 from bayesprior.batch.fits import _fit
 from bayesprior.inference.options import Options
 
+pytestmark = pytest.mark.slow
+
 
 def square(number, log, cores):
     """3 fails, 4 kills its worker once, 5 kills every worker, and 6 is interrupted once."""

@@ -27,6 +27,7 @@ def test_the_literal_slack_is_that_of_every_constraint(seed, sigma):
 
 
 @pytest.mark.parametrize("loss", ["squared", "absolute", "zero_one", power_loss])
+@pytest.mark.slow
 def test_an_optimal_subject_has_slack(loss):
     found = bp.convex.max_slack(TASK, coin_trials(sigma=0, loss=loss), loss)
     assert found.optimal and found.slack >= 0
@@ -56,6 +57,7 @@ def test_mass_cannot_hide_from_a_fair_coin():
 
 
 @pytest.mark.parametrize("program", ["least_squares", "feasible", "max_slack", "soft"])
+@pytest.mark.slow
 def test_mass_stays_out_of_the_padding(program):
     rng = np.random.default_rng(1)
     trials = pd.DataFrame({"observation": rng.uniform(-3, 3, 100), "sd": rng.choice([0.5, 1], 100)})
@@ -83,6 +85,7 @@ def test_regularisers_match_a_program_with_every_constraint(regulariser, objecti
     np.testing.assert_allclose(found.prior, 100 * mass.value, atol=0.02)
 
 
+@pytest.mark.slow
 def test_ranges_match_linear_programs():
     trials = coin_trials(12, sigma=0)
     found, rows = bp.convex.feasible(TASK, trials), reference.every_constraint(trials, squared)

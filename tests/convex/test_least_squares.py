@@ -57,6 +57,7 @@ def test_laplace_noise_matches_a_general_solver(trials):
         (lambda seed, sigma: coin_trials(seed=seed, sigma=sigma), 0.02, 0.072 * 2 / 3),
     ],
 )
+@pytest.mark.slow
 def test_the_default_beats_the_papers_fixed_smoothness(make, sigma, most):
     found = [bp.convex.least_squares(TASK, make(seed, sigma)) for seed in range(10)]
     assert np.median([total_variation(each.prior, bimodal) for each in found]) <= most

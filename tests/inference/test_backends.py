@@ -36,7 +36,8 @@ def run(script, **environment):
     return done
 
 
-@pytest.mark.parametrize("case", ["coin", pytest.param("hidden", marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize("case", ["coin", pytest.param("hidden", marks=pytest.mark.long)], ids=str)
+@pytest.mark.slow
 def test_they_agree_on_density_and_gradient(case, coin, trials):
     if case == "hidden":
         coin = bp.Model(bp.tasks.Magnitude(noise_by="level"), nuisance="none")
@@ -71,6 +72,7 @@ def test_a_fit_goes_on_with_the_private_names_removed():
     assert "the portable one made these draws" in done.stdout
 
 
+@pytest.mark.slow
 def test_loading_reporting_and_least_squares_import_no_backend(tmp_path):
     done = run(
         "import sys; sys.modules['nutpie'] = None\n"

@@ -33,6 +33,7 @@ TINY_GP = bp.observers.Bayesian(bp.priors.GP(size=4))
         bp.Model("magnitude", bp.observers.Bayesian("parametric"), subject="subject"),
     ],
 )
+@pytest.mark.slow
 def test_the_density_is_the_models_times_the_jacobian(model):
     trials = reference.magnitude_trials(20, 1).assign(subject=[0, 1] * 10)
     built, whitening = prepared(model, trials)
@@ -75,6 +76,7 @@ def laplace_fit_of_a_group(trials, stimulus, response):
         return model.fit(trials, method="laplace", seed=1, draws=25).posterior.median()
 
 
+@pytest.mark.long
 def test_the_optimiser_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noise():
     rng, prior = np.random.default_rng(0), stats.norm(850, 150).pdf
     subjects = [
@@ -87,6 +89,7 @@ def test_the_optimiser_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noi
     assert 0.25 < found["sensory_sigma_subject_spread"] < 0.75
 
 
+@pytest.mark.slow
 def test_the_same_on_published_data(real_data):
     trials = bp.read_trials(real_data("wu2025_duration.csv"))
     found = laplace_fit_of_a_group(trials, "stimulus_s", "response_s")

@@ -10,6 +10,7 @@ from tests import reference
 from tests.plain import plain_model
 from tests.reference import coin_trials, total_variation
 
+pytestmark = pytest.mark.slow
 SKEWED = stats.beta(3, 6)
 
 
@@ -39,6 +40,7 @@ def test_the_default_fit_recovers_a_bimodal_prior(fit):
         (SKEWED, reference.power_loss, "gaussian"),
     ],
 )
+@pytest.mark.long
 def test_each_prior_loss_and_noise_recovers_a_subject(prior, loss, noise):
     """benchmarks/recovery.py runs every combination."""
     trials = coin_trials(prior=SKEWED.pdf, loss=loss, noise=noise)
@@ -123,6 +125,7 @@ def test_censoring_recovers_sigma_from_a_short_slider():
     assert float(fit.posterior["sigma"].mean()) == pytest.approx(0.05, rel=0.15)
 
 
+@pytest.mark.long
 def test_rounding_bias_gain_and_sigma_by_level():
     rng = np.random.default_rng(1)
     design = reference.independent_flips(600, rng).assign(room=["quiet", "loud"] * 300)
@@ -178,6 +181,7 @@ def test_a_real_subject_converges(real_data):
     )
 
 
+@pytest.mark.long
 def test_a_subject_who_nudges_a_slider_after_each_of_six_flips_converges():
     rng, rows = np.random.default_rng(1), []
     for session in range(15):
@@ -205,6 +209,7 @@ def waiting(trials, theta):
 
 
 @pytest.mark.parametrize("task", [bp.tasks.Poisson(), bp.tasks.Custom(waiting, grid=(0, 12))])
+@pytest.mark.long
 def test_counts_and_custom_likelihoods_recover_a_gamma_prior(task):
     rng, truth = np.random.default_rng(1), stats.gamma(4, scale=0.75)
     rate, exposure = truth.rvs(200, random_state=rng), rng.choice([0.5, 1, 3], 200)

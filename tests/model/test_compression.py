@@ -58,6 +58,7 @@ def test_likelihood_ratios_are_kept(case):
     assert abs(errors[0] - errors[1]) < 0.1
 
 
+@pytest.mark.slow
 def test_it_can_be_switched_off(monkeypatch):
     trials, model = few_stimuli(np.random.default_rng(0), 600, 0.03), plain_model("binomial")
     merged = model.fit(trials, seed=1).posterior["sigma"]

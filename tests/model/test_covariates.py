@@ -121,6 +121,7 @@ def test_only_what_varies_within_subjects_has_slopes_of_their_own(scored):
         ("binomial", "delta_rule"),
     ],
 )
+@pytest.mark.slow
 def test_draws_give_the_likelihood_that_was_sampled(task, observer):
     """After a fit, values come from stored weights, by another route than in the PyMC model."""
     model = bp.Model(

@@ -57,6 +57,7 @@ class Fixated(bp.observers.Observer):
 
 @pytest.mark.parametrize("make", ["real", "positive", "fraction"])
 @pytest.mark.parametrize("column", ["room", "target"])
+@pytest.mark.slow
 def test_any_parameter_may_vary_by_a_column(make, column):
     model = bp.Model("binomial", Fixated(getattr(bp.Parameter, make)("target", 0.5, 1, by=column)))
     design = pd.DataFrame({"n": 4, "k": 2, column: ["a", "b", "a"]})

@@ -17,6 +17,7 @@ def peaked(theta):
     return 0.3 + np.exp(25 * (np.cos(np.deg2rad(4 * theta)) - 1)) * 8
 
 
+@pytest.mark.long
 def test_a_coarse_grid_is_refined_unasked_or_else_is_a_problem():
     """Under efficient coding, a cell at a peak of the prior spans several sensory SDs."""
     rng, theta = np.random.default_rng(0), np.arange(1440) / 8

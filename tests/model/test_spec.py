@@ -68,6 +68,7 @@ def test_the_design_ignores_the_responses(coin, trials):
 
 
 @pytest.mark.parametrize("name", ready_made())
+@pytest.mark.slow
 def test_every_ready_made_model_simulates_data_that_it_accepts(name):
     model = bp.Model.read(name)
     design = model.example_design(40, seed=1)
@@ -80,6 +81,7 @@ def test_column_names_match_regardless_of_case_and_spaces(coin, trials):
     assert design_of(coin, trials.rename(columns={"n": " N ", "k": "K"})) == design_of(coin, trials)
 
 
+@pytest.mark.slow
 def test_the_gp_has_the_matern_covariance(trials):
     coin = bp.Model("binomial", bp.observers.Bayesian(bp.priors.GP(trend=False)), nuisance="none")
     basis = coin.observer.prior.on(design_of(coin, trials).axis, "beta")

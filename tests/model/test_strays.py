@@ -64,6 +64,7 @@ def test_ordinary_stimuli_have_no_strays(seed, size, kind):
     )
 
 
+@pytest.mark.slow
 def test_a_wild_response_on_a_line_is_a_lapse_and_nothing_more():
     model = bp.Model.read("cue")
     trials = model.simulate(CUES, prior=lambda t: np.exp(-(t**2) / 4), sigma=0.1, seed=1)
@@ -85,6 +86,7 @@ def test_a_wild_response_on_a_line_is_a_lapse_and_nothing_more():
         (360, 360, 180, "do not repeat at the stated period"),
     ],
 )
+@pytest.mark.long
 def test_a_wrong_period_is_a_problem(true_period, extent, stated, problem):
     rng = np.random.default_rng(0)
     stimulus, turns = rng.uniform(0, extent, 200), rng.integers(0, 2, 200) * true_period

@@ -112,6 +112,7 @@ def test_simulation_adds_only_what_is_asked_for(coin):
 
 
 @pytest.mark.parametrize("habits", [Habits(), Habits(rounding=((100, 0.5),), repeats=0.2)])
+@pytest.mark.slow
 def test_trials_that_share_a_stimulus_keep_their_own_history(habits):
     prior = reference.SKEWED_DURATIONS.pdf
     trials = people.timing(prior, habits, np.random.default_rng(0), 320)

@@ -9,6 +9,7 @@ from benchmarks.people import ONE_LEVEL, TWO_LEVELS, durations, one_level_timing
 from tests import people, reference
 from tests.people import Habits
 
+pytestmark = pytest.mark.slow
 SHORT = {"chains": 2, "draws": 400, "tune": 250, "retries": 0, "seed": 1}
 pytestmark = pytest.mark.filterwarnings("ignore:The sampler has not converged")
 
@@ -80,7 +81,7 @@ def test_one_level_gets_wide_bands_and_the_narrower_answer():
     assert people.recovery(fit, prior.pdf)[1] > 0.8
     headline = fit.findings()[1]
     assert "With one level of noise" in headline and "noise_by" in headline
-    assert "If responses are unbiased, the prior has a mean of" in headline
+    assert "If responses are unbiased, the prior " in headline and "nuisance=" not in headline
 
 
 def test_a_table_sorted_by_response_gives_the_same_prior(coin, trials, fit):

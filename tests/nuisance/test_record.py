@@ -44,6 +44,7 @@ def test_steps_are_read_from_the_responses(coin, rounding, unit, heaps, is_coars
 
 
 @given(st.integers(0, 10_000), st.sampled_from([(), ((0.01, 1.0),), ((1 / 85, 1.0),)]))
+@pytest.mark.slow
 def test_a_fine_scale_and_a_shuffled_order_show_nothing(seed, rounding):
     design = prepare(bp.Model("binomial"), flips(seed, rounding=rounding))[0]
     assert design.steps is None and design.has_history

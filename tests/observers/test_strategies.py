@@ -105,6 +105,7 @@ def test_hidden_measurements(task, observer, truth, mean, sd):
 
 
 @pytest.mark.parametrize("name", ready_made())
+@pytest.mark.slow
 def test_every_standard_strategy_runs_on_every_paradigm_with_groups(name):
     model, condition = bp.Model.read(name), "block" if name == "coin" else None
     for observer in standard_set(model).values():

@@ -29,6 +29,7 @@ def test_gains_are_those_of_bayesian_linear_regression():
     np.testing.assert_allclose(found, [1 - left(1, each) / left(1) for each in range(5)])
 
 
+@pytest.mark.slow
 def test_a_session_learns_the_prior_and_resumes_exactly(coin, tmp_path):
     design = bp.AdaptiveDesign(coin, CANDIDATES)
     run(design, 15, np.random.default_rng(0))
@@ -44,6 +45,7 @@ def test_a_session_learns_the_prior_and_resumes_exactly(coin, tmp_path):
     assert reference.total_variation(design.estimate, stats.beta(3, 6).pdf) < 0.1
 
 
+@pytest.mark.slow
 def test_designs_avoid_stimuli_that_tell_nothing(coin):
     candidates = pd.DataFrame({"n": [2000, 2000, 2, 2], "k": [600, 1400, 0, 2]})
     assert bp.AdaptiveDesign(coin, candidates).next()["n"] == 2
@@ -52,6 +54,7 @@ def test_designs_avoid_stimuli_that_tell_nothing(coin):
     assert set(bp.best_design(coin, candidates, 10).n) == {2, 2000}
 
 
+@pytest.mark.long
 def test_learning_the_loss():
     model = plain_model("binomial", bp.observers.Bayesian(stats.beta(2, 2), "power"))
     candidates = pd.DataFrame({"n": [4, 4], "k": [2, 0]})  # all losses agree on a symmetric belief

@@ -9,6 +9,7 @@ from tests import reference
 SHORT = {"draws": 100, "tune": 100, "retries": 0}
 
 
+@pytest.mark.long
 def test_calibration_passes(coin):
     found = bp.calibrate(coin, coin.example_design(30, seed=1), 40, executor=1, **SHORT)
     assert found.ok and not found.failures
@@ -17,6 +18,7 @@ def test_calibration_passes(coin):
         assert len(bp.plots.calibration(found, kind).viz["plot"].data_vars) == len(found.table)
 
 
+@pytest.mark.long
 def test_a_wrong_likelihood_fails_it(coin):
     """The subject is shown twice the tries that the model is told of."""
     design = coin.example_design(30, seed=1).assign(twice=lambda t: 2 * t.n, more=lambda t: 2 * t.k)
@@ -25,6 +27,7 @@ def test_a_wrong_likelihood_fails_it(coin):
     assert not found.ok and "fails" in found.verdict
 
 
+@pytest.mark.long
 def test_recovery_improves_with_trials_and_measures_power(coin):
     found = bp.recover(
         coin,
@@ -43,6 +46,7 @@ def test_recovery_improves_with_trials_and_measures_power(coin):
     assert bp.plots.recovery(found).lines[0].get_ydata()[1] == pytest.approx(many.error)
 
 
+@pytest.mark.slow
 def test_recovery_of_a_population_from_a_table_of_stimuli(trials):
     coin = bp.Model("binomial", nuisance="none")
     found = bp.recover(coin, stats.beta(3, 6), 30, 5, trials, runs=1, sigma=0.02, options=SHORT)

@@ -63,6 +63,7 @@ def largest_gap(model, stimuli, stimulus, sample, points, **truth):
         ({"scaling": "weber", "grid": bp.Grid(log=False)}, 0.1, two_humps, {"encode": np.log}),
     ],
 )
+@pytest.mark.slow
 def test_magnitude(settings, sensory, prior, how, stimulus, motor):
     rng = np.random.default_rng(0)
     sample = perceive(np.full(SAMPLES, stimulus), sensory, prior, rng, theta=DURATIONS, **how)
@@ -126,6 +127,7 @@ def test_every_loss_crosses_the_seam_of_the_circle(loss):
     assert (error.mean(), error.std()) == pytest.approx((0, 7.5), abs=0.35)
 
 
+@pytest.mark.long
 def test_discrimination():
     rng, speeds, slow = (
         np.random.default_rng(0),

@@ -53,6 +53,7 @@ def test_log_concave_noise():
     assert found.sigma == pytest.approx(stats.logistic(scale=2).std(), rel=0.1)
 
 
+@pytest.mark.slow
 def test_nuts_recovers_it_and_scores_counts_exactly(tmp_path):
     task, trials = population()
     trials.loc[4, "response"] = 150
