@@ -28,7 +28,6 @@ WITHOUT = {
     "nothing": {},
     "the C function (portable)": {},
     "vector_loops": {"with_vector_loops": lambda mode: mode, "_toolchain": lambda: b"scalar"},
-    "memory": {"expect_large_arrays": lambda: None},
     "linking": {"SelfContained": Compiler, "_toolchain": lambda: b"weak"},
 }
 

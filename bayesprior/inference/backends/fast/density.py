@@ -33,7 +33,6 @@ from pytensor.tensor.subtensor import AdvancedSubtensor
 from bayesprior.graphs import Array, Tensor, evaluate
 from bayesprior.inference.backends.base import Backend, Start, value_and_gradient
 from bayesprior.inference.backends.fast.linking import SelfContained
-from bayesprior.inference.backends.fast.memory import expect_large_arrays
 from bayesprior.inference.backends.fast.nutpie_model import nutpie_model
 from bayesprior.inference.backends.fast.vector_loops import with_vector_loops
 
@@ -77,7 +76,6 @@ class FastDensity:
         values = [np.array(value, order="C") for value in evaluate(*fixed)]
         density = cls(_compiled[key], (*blanks, *values))
         density.for_nutpie(1, np.zeros)  # if this fails, it should while there is another way
-        expect_large_arrays()
         return density
 
     def for_nutpie(self, size: int, start: Start) -> Any:
