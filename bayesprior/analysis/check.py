@@ -11,6 +11,7 @@ from bayesprior.analysis.outliers import outliers
 from bayesprior.analysis.periods import period_problems
 from bayesprior.analysis.residuals import residual_problems
 from bayesprior.analysis.summary import SAMPLE_DIMS
+from bayesprior.core.design import MOST_LEVELS
 from bayesprior.data.trials import matching
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
@@ -173,6 +174,7 @@ def _notes(fit: Result) -> Iterator[str]:
         yield f"σ is at its floor of {floor:.2g}, so the true response noise may be smaller."
     yield from _taken_as_one(fit, ("file",))
     yield from _out_of_order(fit)
+    yield from _left_off_the_prior(fit)
     yield from confounds(fit)
     yield from _resting_on_the_noise(fit)
     yield from _leaning_on_the_hyperprior(fit)
@@ -187,6 +189,16 @@ def _out_of_order(fit: Result) -> Iterator[str]:
                 f"{count:,} of {len(fit.trials):,} rows are sorted or blocked by stimulus or "
                 "response, so no pull toward the trial before is fitted to them."
             )
+
+
+def _left_off_the_prior(fit: Result) -> Iterator[str]:
+    asked = {x for term in fit.model.covariates.terms.get("prior", ()) for x in term}
+    left_off = asked - set(map(fit.design.column, fit.design.covariates("prior")))
+    if left_off and "prior" in fit.posterior:
+        yield (
+            f"The prior was not fitted as depending on {', '.join(map(repr, sorted(left_off)))}. "
+            f"That needs an inferred prior, and at most {MOST_LEVELS} values within a subject."
+        )
 
 
 def _resting_on_the_noise(fit: Result) -> Iterator[str]:

@@ -272,14 +272,13 @@ def _of_prior(
 
 
 def _of_others(table: pd.DataFrame, label: str, is_first: bool) -> str:
+    titles = {name: f"the {MEANINGS.get(name, name.replace('_', ' '))}" for name in table.index}
     changes = [
-        f"{_JOINT.format(**row)} in the {MEANINGS.get(name, name.replace('_', ' '))}"
+        f"{_JOINT.format(**row)} in {titles[name]}"
         for name, row in table[table["differs"]].iterrows()
     ]
     if changes:
         return f"There is {'also ' * (not is_first)}a change, {label}, of {listed(changes)}."
-    return (
-        f"No parameter clearly changes, {label}."
-        if is_first
-        else "No other parameter clearly changes."
-    )
+    if is_first:
+        return f"There is no clear change, {label}, in {listed(list(titles.values()), 'or')}."
+    return "No other parameter clearly changes."

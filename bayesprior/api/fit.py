@@ -259,7 +259,7 @@ class Fit(Result):
         term : str
             A column, or several joined by colons for their interaction. The effect of a number is
             per unit, from an SD below its mean to one above. That of two labels is the later less
-            the earlier, in sorted order.
+            the earlier, as sorted or as an ordered Categorical has them.
         level : float
             The probability within the bands, and that at which the verdict is reached.
         at : dict, optional

@@ -98,6 +98,8 @@ def _parsed(text: str) -> tuple[tuple[Term, ...], frozenset[str]]:
                     f"The formula {text!r} has {each.token!r}. It may hold columns, C(column), "
                     "brackets and + - * : /. Put a name with spaces in backticks, and make a "
                     "column of any transformation."
+                    + " For one parameter, give {'sigma': 'age'}."
+                    * (each.token == "~")
                 )
         if len(names) > MOST_COLUMNS:
             raise InputError(f"There are {len(names)} covariates, and the limit is {MOST_COLUMNS}.")

@@ -13,7 +13,7 @@ from bayesprior.data import trials as table
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import in_double_precision
 from bayesprior.model.forward import answering_of, estimates_of, responses_of
-from bayesprior.model.regressors import covariate, with_formulas
+from bayesprior.model.regressors import covariate, values_in_a_subject, with_formulas
 from bayesprior.model.spec import ModelSpec, run_columns
 
 # Names that a user's column cannot lend to a dimension, as ArviZ or a result already uses them.
@@ -63,14 +63,20 @@ def _with_covariates(spec: ModelSpec, design: Design, trials: pd.DataFrame) -> D
     probe = spec, replace(design, has_history=True), trials, np.arange(1), None
     early, every = estimates_of(*probe)[1].slots.keys(), responses_of(*probe)[1].slots
     for column in spec.covariates.columns:
-        if column not in [factor.column for factor in design.factors]:
+        known = design.varying((), column)
+        if known and known[0].dim != CONDITION and values_in_a_subject(spec, known[0], trials) == 1:
+            raise InputError(
+                f"Column {column!r} is the same in all of a subject's trials, so it cannot be both "
+                "a covariate and a level of noise. Keep the covariate, which can act on noise too."
+            )
+        if not known:
             dim = _free_dim(column, design.factors, _TAKEN | every.keys())
             factor = covariate(dim, column, design, trials, column in spec.covariates.as_labels)
             design = replace(design, factors=(*design.factors, factor))
     # Those that are read from the responses, such as heaps, are not declared yet.
     undeclared = dict(spec.covariates.formulas).keys() - every.keys()
     inferred = {name for name, slot in every.items() if slot.unknown.size != 0} | undeclared
-    design = with_formulas(spec.covariates, design, trials, inferred, inferred - early)
+    design = with_formulas(spec, design, trials, inferred, inferred - early)
     design.check_size()
     return design
 

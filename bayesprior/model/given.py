@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesprior.core.design import Design, Factor
 from bayesprior.core.scope import Slot
+from bayesprior.data.trials import spelling
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
 from bayesprior.model.per_trial import Values
@@ -18,19 +19,21 @@ from bayesprior.priors.fixed import as_fixed
 def given_values(whole: Slot, value: Any, design: Design) -> Callable[[Slot], Values]:
     """From one value for all, or a dict by the values of a column or by tuples of several.
 
-    `whole` covers every trial, and the result serves a slot of any of them.
+    Such a dict may be the one entry of another, under its column's name. `whole` covers every
+    trial, and the result serves a slot of any of them.
     """
-    name, by_key = whole.unknown.name, value if isinstance(value, Mapping) else {(): value}
+    name, factors = whole.unknown.name, whole.factors
+    for factor in whole.factors if isinstance(value, Mapping) and len(value) == 1 else ():
+        if isinstance(value.get(factor.column), Mapping):
+            value, factors = value[factor.column], (factor,)
+            break
     converted = {
-        key if isinstance(key, tuple) else (key,): (
+        tuple(map(spelling, key if isinstance(key, tuple) else (key,))): (
             as_fixed(each).mass(design.axis) if whole.unknown.on_grid else _checked(name, each)
         )
-        for key, each in by_key.items()
+        for key, each in (value if isinstance(value, Mapping) else {(): value}).items()
     }
-    keyed_by: list[Factor] = []
-    for labels in zip(*converted, strict=False):
-        fitting = (f for f in whole.factors if set(f.levels or _labels(f, whole)) == set(labels))
-        keyed_by += [factor for factor in fitting if factor not in keyed_by][:1]
+    keyed_by = _keyed_by(list(converted), factors, whole)
 
     def of_slot(slot: Slot) -> Values:
         keys = list(zip(*(_labels(factor, slot) for factor in keyed_by), strict=True))
@@ -47,9 +50,24 @@ def given_values(whole: Slot, value: Any, design: Design) -> Callable[[Slot], Va
     return of_slot
 
 
-def _labels(factor: Factor, slot: Slot) -> list[Any]:
+def _keyed_by(keys: list[tuple[str, ...]], factors: tuple[Factor, ...], slot: Slot) -> list[Factor]:
+    """The factor for each place in the keys. Those with the same labels come in their own order."""
+    chosen, fitting = list[Factor](), set[Factor]()
+    for labels in zip(*keys, strict=False):
+        own = [f for f in factors if set(_labels(f, slot)) == set(labels)]
+        chosen, fitting = chosen + [f for f in own if f not in chosen][:1], fitting | set(own)
+    if len(fitting) > len(chosen):
+        columns = sorted(each.column for each in fitting)
+        raise InputError(
+            f"The keys of {slot.unknown.name} could be values of any of {columns}. Say which, as "
+            f"in {{{columns[0]!r}: {{...}}}}, or key it by tuples of them all."
+        )
+    return chosen
+
+
+def _labels(factor: Factor, slot: Slot) -> list[str]:
     codes = slot.levels[factor.dim].tolist()
-    return [factor.levels[code] for code in codes] if factor.levels else codes
+    return [spelling(factor.levels[code] if factor.levels else code) for code in codes]
 
 
 def _checked(name: str, value: Any) -> Array:

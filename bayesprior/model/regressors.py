@@ -11,8 +11,8 @@ from bayesprior.core.scope import distinct
 from bayesprior.data import trials as table
 from bayesprior.data.strays import refuse_codes
 from bayesprior.errors import InputError
-from bayesprior.model.covariates import Covariates
 from bayesprior.model.pooling import crossed
+from bayesprior.model.spec import ModelSpec
 
 MOST_CONTRASTS = 60  # for one parameter. The sampler's set-up grows as their cube
 
@@ -28,11 +28,15 @@ def covariate(
             f"Column {column!r} has the one value {values.tolist()[0]!r}, so it cannot be a "
             "covariate. Leave it out."
         )
-    as_labels |= isinstance(table.column(trials, column).dtype, pd.CategoricalDtype)
+    kind = table.column(trials, column).dtype
+    as_labels |= isinstance(kind, pd.CategoricalDtype)
     # One cell of text must not turn a score into forty categories.
     looks_numeric = pd.to_numeric(values.astype(str).str.replace(",", "."), errors="coerce").notna()
     if as_labels or looks_numeric.mean() <= 0.5:
         factor = Factor.of_labels(dim, trials, column)
+        if getattr(kind, "ordered", False):
+            places = table.places_among(pd.Series(kind.categories), factor.levels)
+            factor = replace(factor, levels=tuple(factor.levels[i] for i in places if i >= 0))
     else:
         factor = Factor(dim, column, (), standard=(0.0, 1.0))
         refuse_codes(trials, column)
@@ -46,18 +50,21 @@ def covariate(
 
 
 def with_formulas(
-    covariates: Covariates,
+    spec: ModelSpec,
     design: Design,
     trials: pd.DataFrame,
     inferred: Collection[str],
     late: Collection[str],
 ) -> Design:
     """Of the `inferred` parameters, the `late` ones act only once an estimate has been formed."""
+    covariates = spec.covariates
     by_column = {factor.column: factor for factor in design.factors}
     formulas = []
     for name, written in (each for each in covariates.terms.items() if each[0] in inferred):
         terms = [tuple(by_column[column] for column in term) for term in written]
-        fine = {f.column for t in terms for f in t if _is_fine_grained(f, design, trials)}
+        fine = {
+            f.column for t in terms for f in t if values_in_a_subject(spec, f, trials) > MOST_LEVELS
+        }
         if fine and name not in late:
             if name in dict(covariates.formulas) or "sigma" not in late:
                 raise InputError(
@@ -72,10 +79,10 @@ def with_formulas(
     return replace(design, formulas=tuple(formulas))
 
 
-def _is_fine_grained(factor: Factor, design: Design, trials: pd.DataFrame) -> bool:
-    subject = design.factor(SUBJECT)
-    owner = subject.codes(trials) if subject else np.zeros(len(trials))
-    return bool(pd.Series(factor.codes(trials)).groupby(owner).nunique().max() > MOST_LEVELS)
+def values_in_a_subject(spec: ModelSpec, factor: Factor, trials: pd.DataFrame) -> int:
+    """The most that any one has, however they are pooled."""
+    owner = table.labels(trials, spec.subject).to_numpy() if spec.subject else np.zeros(len(trials))
+    return int(pd.Series(factor.codes(trials)[: len(trials)]).groupby(owner).nunique().max())
 
 
 def _check_estimable(terms: list[tuple[Factor, ...]], design: Design, trials: pd.DataFrame) -> None:
@@ -103,7 +110,11 @@ def _check_estimable(terms: list[tuple[Factor, ...]], design: Design, trials: pd
                 f"The covariate {name} is collinear with {', '.join(before)}, so their effects "
                 f"cannot be told apart.{empty} Leave one out."
             )
-        if all(factor.of_subjects for factor in term):
+        if (
+            term in terms
+            and design.factor(SUBJECT)
+            and not any(map(design.varies_within_subjects, term))
+        ):
             between += columns.shape[1]
             if design.pooling == "none" or between >= len(design.coords[SUBJECT]):
                 raise InputError(

@@ -28,10 +28,10 @@ def values_of(
 ) -> Reported:
     """In every combination of the factors' levels, but for those `held` at one code.
 
-    A subject has their own covariates. Any other numeric one is at its mean.
+    Otherwise a subject has their own covariates, and any other numeric one is at its mean.
     """
     held, has_subjects = held or {}, any(each.dim == SUBJECT for each in factors)
-    own = [each for each in factors if each.of_subjects and has_subjects]
+    own = [each for each in factors if each.of_subjects and has_subjects and each.dim not in held]
     shown = [each for each in factors if each.levels and each not in own and each.dim not in held]
     dims, shape = tuple(f.dim for f in shown), tuple(len(f.levels) for f in shown)
     levels = {dim: index.ravel() for dim, index in zip(dims, np.indices(shape), strict=True)}

@@ -58,7 +58,8 @@ def example_design(
         score = rng.permutation(len(design)) % 3 - 1
         score = rng.normal(size=subject[-1] + 1).round(2)[subject] if subjects > 1 else score
         if name in spec.covariates.as_labels:
-            score = 1 + rng.permutation(subjects)[subject] % 2 if subjects > 1 else score + 2
+            place = sorted(spec.covariates.as_labels).index(name)  # so that they are crossed
+            score = 1 + ((subject if subjects > 1 else trial) >> place) % 2
         columns.setdefault(name, score)
     design = design[[]] if of_outcomes else design
     added = {name: values for name, values in columns.items() if name and name not in design}

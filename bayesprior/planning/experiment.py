@@ -101,10 +101,11 @@ def _varied(prior: Fixed, design: Design, rng: np.random.Generator) -> dict[Any,
     axis, mass = design.axis, prior.mass(design.axis)
     basis = axis.fourier_basis(VARIED_FUNCTIONS)[1]
     basis *= VARIATION / np.sqrt((basis[:, axis.window] ** 2).sum(axis=0).mean())
-    return {
+    priors = {
         label: partial(_on_cells, axis, mass * np.exp(rng.normal(size=len(basis)) @ basis))
         for label in design.coords[SUBJECT]
     }
+    return {design.column(SUBJECT): priors}
 
 
 def _on_cells(axis: Axis, mass: Array, theta: Array) -> Array:

@@ -51,6 +51,8 @@ def test_a_subject_has_their_own_covariates_and_a_new_one_any(known):
     np.testing.assert_allclose(sigma, 0.001 + 0.05 * np.exp(0.4 * x), rtol=0.02)
     assert known.posterior["prior"].dims[2:] == ("subject", "block", "theta")
     assert known.posterior["population_prior"].dims[2:] == ("group", "block", "theta")
+    own = known.effect("group", subject=0).table.loc["sigma", "mean"]
+    assert own == pytest.approx((float(sigma[0]) - 0.001) * np.expm1(0.4 * 2**0.5), rel=0.03)
     new = known.trials.head(2).assign(subject="new", n=40, k=20, score=[10, 30])
     low, high = known.predict(new).eval("response_upper - response_lower")
     assert high > 2 * low

@@ -159,3 +159,36 @@ def test_the_command_line_takes_formulas(tmp_path):
     assert CliRunner().invoke(app, line, catch_exceptions=False).exit_code == 0
     per_subject = pd.read_csv(tmp_path / "t.csv").groupby("subject")[["age", "arm", "iq"]]
     assert (per_subject.nunique() == 1).all(axis=None)
+
+
+def test_simulation_takes_booleans_and_refuses_keys_that_fit_two_columns(trials):
+    design = trials.assign(subject=np.arange(150) // 75, late=np.arange(150) % 2 == 1)
+    model, sigma = with_covariates([], condition="late"), {False: 0, True: 0.1}
+    with pytest.raises(bp.InputError, match=r"any of \['late', 'subject'\]"):
+        model.simulate(design, prior=stats.uniform(), sigma=sigma)
+    drawn = model.simulate(design, prior=stats.uniform(), sigma={"late": sigma}, seed=1)
+    errors = (drawn.response - (1 + design.k) / (2 + design.n)).groupby(design.late).std()
+    assert errors[False] < 1e-3 < 0.07 < errors[True]
+
+
+def test_many_subjects_scores_reach_the_prior_however_they_are_pooled(trials):
+    table = trials.assign(subject=np.arange(150) // 3, age=np.arange(150) // 3 + 20.5)
+    assert "prior_age_z" in with_covariates(["age"], pooling="complete").build(table).named_vars
+    alone = made_up_fit(plain_model("binomial", covariates=["age"]), table)
+    assert "not fitted as depending on 'age'" in str(alone.check())
+    assert alone.effect("age").verdict.endswith("per unit of age, in the response noise σ.")
+
+
+def test_a_group_cannot_be_both_a_covariate_and_a_level_of_noise(scored):
+    with pytest.raises(bp.InputError, match="cannot be both"):
+        with_covariates("group", noise=bp.Noise(by="group")).build(scored)
+    with pytest.raises(bp.InputError, match="subjects themselves"):
+        with_covariates("group", condition="group", pooling="none").build(scored)
+
+
+def test_ordered_labels_keep_their_order_and_made_up_groups_are_crossed(scored):
+    block = pd.Categorical(scored.block, ["late", "unused", "early"], ordered=True)
+    fit = made_up_fit(with_covariates("block"), scored.assign(block=block))
+    assert fit.effect("block").label == "early less late"
+    design = with_covariates("C(a) * C(b)").example_design(2, 8)
+    assert (pd.crosstab(design.a, design.b) == 4).all(axis=None)
