@@ -20,6 +20,7 @@ PROMISES = {
     "docs/convex.md": "verdict.optimal and abs(estimate.sigma - 0.02) < 0.005",
     "docs/planning.md": "len(design.trials) == 10 and study.table['error'].max() < 0.3",
 }
+IN_CI = ("README.md", "docs/convex.md")  # the other pages compile several models each
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -32,7 +33,7 @@ def test_notebook(path, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [pytest.param(x, marks=[pytest.mark.long] * ("planning" in x)) for x in PROMISES]
+    "page", [pytest.param(x, marks=[pytest.mark.long] * (x not in IN_CI)) for x in PROMISES]
 )
 @pytest.mark.slow
 def test_examples(page, tmp_path, monkeypatch):

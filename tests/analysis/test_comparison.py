@@ -21,10 +21,10 @@ class Broken(bp.observers.Observer):
         raise ZeroDivisionError("oops")
 
 
-def test_the_true_strategy_wins_and_a_failure_loses_nothing(coin, trials, tmp_path):
+def test_the_true_strategy_wins_and_a_failure_loses_nothing(trials, tmp_path):
     strategies = {"bayes": "bayesian", "counting": "maximum_likelihood", "<b>": Broken()}
     with pytest.warns(bp.FitWarning, match="oops"):
-        result = coin.compare(trials, strategies, seed=1)
+        result = plain_model("binomial").compare(trials, strategies, seed=1)
     assert result.tied == ["bayes"]
     assert not result.misfit
     assert "best predicted by bayes" in result.verdict
@@ -34,6 +34,11 @@ def test_the_true_strategy_wins_and_a_failure_loses_nothing(coin, trials, tmp_pa
     page = bp.report(result, tmp_path / "report.html").read_text()
     assert "Failed to fit: &lt;b&gt;" in page
     assert "Where the strategies miss" in page
+
+
+@pytest.mark.long
+def test_the_true_strategy_wins_with_the_default_terms(coin, trials):
+    assert coin.compare(trials, ["bayesian", "maximum_likelihood"], seed=1).tied == ["bayesian"]
 
 
 def test_the_best_can_still_be_wrong(trials):

@@ -129,7 +129,7 @@ def test_a_cluster_alone_decides_how_often_to_try(cluster, tmp_path):
 
 
 def test_pymcs_sampler_runs_on_a_cluster(cluster, study):
-    cluster.wait_for_workers(2, timeout=60)
+    cluster.wait_for_workers(1, timeout=60)  # the test before kills them
     model = bp.Model("binomial", "constant", nuisance="none")
     spec = partial(
         _fit, model, study.head(25), Options(sampler="pymc", draws=50, tune=50, retries=0)

@@ -89,7 +89,7 @@ def test_the_optimiser_stays_out_of_a_funnel_when_motor_noise_rivals_sensory_noi
     assert 0.25 < found["sensory_sigma_subject_spread"] < 0.75
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_same_on_published_data(real_data):
     trials = bp.read_trials(real_data("wu2025_duration.csv"))
     found = laplace_fit_of_a_group(trials, "stimulus_s", "response_s")

@@ -171,6 +171,7 @@ def test_one_trial_is_enough_to_run(coin):
     assert "mostly the hyperprior" in str(fit.check())
 
 
+@pytest.mark.long
 def test_a_real_subject_converges(real_data):
     trials = bp.read_trials(real_data("foucault2024_first6.csv")).query("subject == 1")
     assert (

@@ -64,7 +64,7 @@ def test_ordinary_stimuli_have_no_strays(seed, size, kind):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_wild_response_on_a_line_is_a_lapse_and_nothing_more():
     model = bp.Model.read("cue")
     trials = model.simulate(CUES, prior=lambda t: np.exp(-(t**2) / 4), sigma=0.1, seed=1)

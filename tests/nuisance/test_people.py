@@ -73,6 +73,7 @@ def test_two_levels_of_noise_part_a_gain_from_the_prior():
     assert_holds(fit, {"gain": 0.9, "bias": -0.1 * fit.axis.middle, "noise_growth": 1})
 
 
+@pytest.mark.long
 def test_one_level_gets_wide_bands_and_the_narrower_answer():
     prior = stats.norm(850, 150)
     fit = ONE_LEVEL.fit(
