@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor.tensor as pt
 import xarray as xr
 from pytensor.graph.replace import graph_replace
 
@@ -73,7 +74,17 @@ class Built:
             # The response's own logp is the same, but PyMC drops its every `disconnected_grad`.
             each = self.responses.log_likelihood(data(observed.values))
             log_likelihood = (data(observed.weights) * each).sum()
-        return model.logp(model.free_RVs) + model.replace_rvs_by_values([log_likelihood])[0]
+        return _log_hyperprior(model) + model.replace_rvs_by_values([log_likelihood])[0]
+
+
+def _log_hyperprior(model: pm.Model) -> Tensor:
+    """The variables are independent, so this is `model.logp` of them without its slow rewrites."""
+    terms = []
+    for variable in model.free_RVs:
+        value, transform = model.rvs_to_values[variable], model.rvs_to_transforms[variable]
+        terms.append(pm.logp(variable, transform.backward(value) if transform else value).sum())
+        terms += [transform.log_jac_det(value).sum()] if transform else []
+    return pt.add(*terms) if terms else pt.zeros(())
 
 
 @in_double_precision

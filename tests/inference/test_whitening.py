@@ -178,6 +178,18 @@ def test_a_loop_that_takes_a_scalar_is_not_wrapped_out_of_reach_of_inlining():
     assert all(isinstance(each.type, pt.TensorType) for each in loop.inputs)
 
 
+@pytest.mark.parametrize("prior", ["gp", "dirichlet"])
+def test_the_log_posterior_is_pymcs(study, prior):
+    model = bp.Model("binomial", {"prior": prior}, subject="subject", nuisance=["bias"])
+    built, rng = prepared(model, study.head(60))[0], np.random.default_rng(0)
+    point = {k: 0.3 * rng.normal(size=x.shape) for k, x in built.model.initial_point().items()}
+    ours, theirs = (
+        built.model.compile_fn(each, inputs=built.model.value_vars, mode=NUMPY_MODE)(point)
+        for each in (built.log_posterior(), built.model.logp())
+    )
+    assert ours == pytest.approx(theirs, rel=1e-10)
+
+
 STILL_STEEP = pytest.mark.xfail(reason="the nuisance terms leave a curvature near 30", strict=True)
 
 

@@ -137,9 +137,9 @@ def _rows_with_quotes(text: str, separator: str) -> list[list[str]]:
 
 def _has_row_names(text: str, widths: Any, separator: str) -> bool:
     """R's write.table starts each row with a quoted name, for which the header has no cell."""
-    if len(widths) < 2 or set(widths[1:][widths[1:] > 1]) != {widths[0] + 1}:
+    if len(widths) < 2 or not re.match(rf'".*"\n"[^"\n]+"{re.escape(separator)}', text):
         return False
-    return bool(re.match(rf'".*"\n"[^"\n]+"{re.escape(separator)}', text))
+    return set(np.unique(widths[1:][widths[1:] > 1])) == {widths[0] + 1}
 
 
 def _as_columns(rows: Any) -> pa.Table:
