@@ -23,6 +23,11 @@ from tests.plain import plain_model
 
 
 @pytest.fixture(scope="module")
+def small(trials):
+    return made_up_fit(plain_model("binomial", "constant"), trials, draws=13)
+
+
+@pytest.fixture(scope="module")
 def saved(fit, tmp_path_factory):
     path = tmp_path_factory.mktemp("saved") / "fit.nc"
     fit.save(path)
@@ -175,13 +180,13 @@ CELLS = st.sampled_from(
 )
 @settings(max_examples=10)
 @pytest.mark.slow
-def test_a_fit_with_any_other_columns_survives_its_file(fit, tmp_path_factory, columns):
+def test_a_fit_with_any_other_columns_survives_its_file(small, tmp_path_factory, columns):
     extra = {name: np.resize(np.array(each, dtype=object), 150) for name, each in columns.items()}
-    wider = replace(fit, trials=fit.trials.assign(**extra).infer_objects())
+    wider = replace(small, trials=small.trials.assign(**extra).infer_objects())
     wider.save(path := tmp_path_factory.mktemp("fit") / "fit.nc")
     back = bp.load(path)
     pd.testing.assert_frame_equal(back.trials, wider.trials)
-    assert back.posterior.equals(fit.posterior) and back.sampling == fit.sampling
+    assert back.posterior.equals(small.posterior) and back.sampling == small.sampling
 
 
 def test_a_selection_predicts_and_numbers_its_rows_alike_when_saved_or_pickled(tmp_path):

@@ -104,7 +104,7 @@ def test_no_one_is_unusual_in_a_fit_that_has_not_converged(known):
     assert "unusual" not in " ".join(stuck.findings())
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_planted_slope_and_interaction_are_recovered():
     planted = {"slope": 0.012, "interaction": 0.15, "sigma_slope": 0.06}
     trials = reference.scored_study(np.random.default_rng(2), **planted)

@@ -65,6 +65,7 @@ def test_true_bayesians_are_not_called_conservative():
         assert power["lower"] < 1 < power["upper"]
 
 
+@pytest.mark.long
 def test_two_levels_of_noise_part_a_gain_from_the_prior():
     trials = people.timing(durations(0), Habits(gain=0.9, weber=True), np.random.default_rng(1))
     fit = TWO_LEVELS.fit(trials, **SHORT)

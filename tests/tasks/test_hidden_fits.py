@@ -162,7 +162,7 @@ def test_the_better_of_two_mirror_images_is_found_whichever_level_comes_first(la
     assert f"most noise at {labels[0.1]} and least at {labels[0.8]}" in str(fit.check())
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_forced_choice_is_not_left_in_its_mirror_image(real_data):
     """From a flat prior, the optimiser makes this subject's faint gratings the less noisy ones."""
     trials = bp.read_trials(real_data("stocker2006_speed.csv")).query(
