@@ -127,7 +127,6 @@ def test_every_loss_crosses_the_seam_of_the_circle(loss):
     assert (error.mean(), error.std()) == pytest.approx((0, 7.5), abs=0.35)
 
 
-@pytest.mark.long
 def test_discrimination():
     rng, speeds, slow = (
         np.random.default_rng(0),
