@@ -14,6 +14,7 @@ from .api.model import Model as Model
 from .batch.executor import Executor as Executor
 from .core.grid import Grid as Grid
 from .core.parameters import Parameter as Parameter
+from .core.questions import Questions as Questions
 from .data.reading import read_trials as read_trials
 from .data.selection import Selection as Selection
 from .errors import FitWarning as FitWarning

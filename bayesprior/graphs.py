@@ -33,7 +33,8 @@ def in_double_precision[**P, T](function: Callable[P, T]) -> Callable[P, T]:
 
 def data(values: ArrayLike) -> Tensor:
     """Numbers that depend on the trials. Unlike a constant, they can change without a recompile."""
-    return pytensor.shared(np.array(values, order="C"))
+    is_graph = isinstance(values, pt.TensorVariable)
+    return values if is_graph else pytensor.shared(np.array(values, order="C"))
 
 
 # Zero, except in the search for the mode: at a kink, curvature says nothing of a posterior's width.

@@ -104,10 +104,16 @@ class Registry:
 
 
 class Parsed:
-    """Field annotation: `Annotated[Loss, Parsed()]` takes whatever `Loss.parse` does."""
+    """Field annotation: `Annotated[Loss, Parsed()]` takes whatever `Loss.parse` does.
+
+    Name the class whose `parse` is meant, if the field may also be None.
+    """
+
+    def __init__(self, by: Any = None) -> None:
+        self.by = by
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
-        return core_schema.no_info_plain_validator_function(source.parse)
+        return core_schema.no_info_plain_validator_function((self.by or source).parse)
 
 
 def _descendants(cls: Any) -> Iterator[Any]:

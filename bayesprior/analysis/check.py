@@ -21,8 +21,10 @@ from bayesprior.model.resolution import coarseness
 from bayesprior.model.spec import terms_of
 from bayesprior.noise.settings import MOST_LAPSES
 from bayesprior.nuisance import FrequentLapses, lapses
+from bayesprior.tasks import Everyday
 from bayesprior.tasks.hidden import HiddenTask
 
+MOST_PAST_THE_WINDOW = 0.05
 PEOPLE = ("subject", "subject_id", "subj", "participant", "participant_id", "observer")
 
 
@@ -77,12 +79,13 @@ def _misfit(fit: Result) -> Iterator[str]:
             f"The model puts {share:.0%} of the responses down to lapses, more than the "
             f"{most:.0%} that it allows. Look at the responses against the estimates."
         )
-    kept = scored["lapse_probability"].to_numpy() < 0.5
+    kept = (scored["lapse_probability"].to_numpy() < 0.5) & ~fit.is_chance
     response, estimate = fit.responses[kept], scored["estimate"].to_numpy()[kept]
+    values = fit.responses[~fit.is_chance]
     if len(response) > 1 and np.ptp(response) == 0:
         yield f"The responses are all {response[0]:g}. They show no use of the evidence."
     # Responses in the wrong units may nearly all pass for lapses, so look at the whole too.
-    elif any(len(each) >= 20 and _are_cramped(fit, each) for each in (response, fit.responses)):
+    elif any(len(each) >= 20 and _are_cramped(fit, each) for each in (response, values)):
         yield (
             f"The responses cover a small part of the window, {axis.low:.4g} to {axis.high:.4g}. "
             "Check their units and any rescaling. If the stimuli are as close together, narrow it: "
@@ -122,6 +125,12 @@ def _unsuited_grid(fit: Result) -> Iterator[str]:
         yield (
             f"The grid of {axis.size} cells is too coarse: {reason}. Give the task a finer one: "
             f"grid={2 * axis.size}."
+        )
+    is_past = outliers(fit)["estimate"].to_numpy()[fit.answered] > axis.high
+    if isinstance(task, Everyday) and is_past.mean() > MOST_PAST_THE_WINDOW:
+        yield (
+            f"{is_past.mean():.0%} of the predictions lie above the window, which ends at "
+            f"{axis.high:.4g}. Give the task a wider one: grid=({axis.low:g}, {4 * axis.high:.4g})."
         )
     if not isinstance(task, HiddenTask):
         return

@@ -11,6 +11,7 @@ from bayesprior.analysis.levels import Where, code_of
 from bayesprior.analysis.residuals import quantile_bins
 from bayesprior.analysis.summary import LEVEL, tails
 from bayesprior.core.design import CONDITION, Formula
+from bayesprior.core.questions import ESTIMATE
 from bayesprior.core.scope import Slot
 from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
 from bayesprior.data import trials as table
@@ -114,16 +115,26 @@ def _with_and_without_the_prior(fit: Result) -> tuple[PerTrial, PerTrial]:
 
 
 def noise_columns(fit: Result) -> list[str]:
-    return list(dict.fromkeys(filter(None, [*fit.model.task.noise_columns(), fit.model.noise.by])))
+    task = fit.model.task
+    added = None
+    if isinstance(task, HiddenTask) and task.added_noise and task.added_sds(fit.trials).any():
+        added = task.added_noise.sd
+    return list(dict.fromkeys(filter(None, [*task.noise_columns(), added, fit.model.noise.by])))
 
 
 def curve_columns(fit: Result, where: Where) -> list[str]:
-    """Levels of noise, then conditions and other labels, for as long as the curves are few."""
+    """Questions, levels of noise, then conditions and other labels, while the curves are few."""
     dims = (CONDITION, *(dim for each in fit.design.formulas for t in each.terms for dim in t))
     labels = [each.column for each in fit.design.varying(dims) if each.levels]
     held, chosen = {each.column for each in fit.design.varying(tuple(where))}, list[str]()
-    for column in (x for x in dict.fromkeys([*noise_columns(fit), *labels]) if x not in held):
-        counts = (table.labels(fit.trials, each).nunique() for each in [*chosen, column])
+    asked, rows = (
+        [fit.model.questions.asked] if fit.model.questions else [],
+        fit.answered[fit.has_stimulus],
+    )
+    for column in (
+        x for x in dict.fromkeys([*asked, *noise_columns(fit), *labels]) if x not in held
+    ):
+        counts = (len(pd.unique(_labels(fit, each, rows))) for each in [*chosen, column])
         chosen += [column] * (prod(counts) <= MOST_CURVES)
     return chosen
 
@@ -132,13 +143,13 @@ def _binned(fit: Result, by: Sequence[str] | None, where: Where) -> pd.DataFrame
     """The answered trials at these levels: each one's `row`, `stimulus`, `curve` and `bin`."""
     if not fit.model.task.has_beliefs:
         raise InputError("Spike counts have no stimulus to be plotted against.")
-    rows = fit.answered
+    rows = fit.answered[fit.has_stimulus]
     for factor in fit.design.varying(tuple(where)):
         rows = rows[factor.codes(fit.trials)[rows] == code_of(factor, where[factor.dim])]
     if not len(rows):
         raise InputError(f"No answered trial has {dict(where)}.")
     columns = curve_columns(fit, where) if by is None else by
-    labels = pd.DataFrame({x: table.labels(fit.trials, x).to_numpy()[rows] for x in columns})
+    labels = pd.DataFrame({x: _labels(fit, x, rows) for x in columns})
     curves = labels.groupby(list(labels)) if columns else None
     names = [", ".join(map(str, key)) for key, _ in curves] if curves else [""]
     if len(names) > 2 * MOST_CURVES:
@@ -154,6 +165,18 @@ def _binned(fit: Result, by: Sequence[str] | None, where: Where) -> pd.DataFrame
     is_discrete = len(starts) < 1.5 * points and widest <= 2 * SAME_VALUE * np.ptp(ordered)
     bins = each_value if is_discrete else quantile_bins(stimulus, points)
     return pd.DataFrame({"row": rows, "stimulus": stimulus, "curve": curve, "bin": bins})
+
+
+def _labels(fit: Result, column: str, rows: Array) -> Array:
+    """Quantiles are told apart by their side of the median."""
+    trials, questions = fit.trials.iloc[rows], fit.model.questions
+    if not (questions and column == questions.asked):
+        return table.labels(trials, column).to_numpy()
+    asked = questions.read(trials)
+    side = np.array(["low quantile", "median", "high quantile"])[
+        1 + np.sign(asked.log_odds).astype(int)
+    ]
+    return np.where(asked.kind == ESTIMATE, ESTIMATE, side)
 
 
 def _within_fences(errors: Array, bins: pd.DataFrame) -> Array:

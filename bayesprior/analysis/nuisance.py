@@ -18,6 +18,7 @@ from bayesprior.analysis.summary import (
     typical,
 )
 from bayesprior.fit.result import Result
+from bayesprior.losses.lopsided import OVERSHOOT_COST
 from bayesprior.model.spec import terms_of
 from bayesprior.nuisance import FrequentLapses, Heaping, Term
 from bayesprior.nuisance.heaping import PREFIX
@@ -25,7 +26,8 @@ from bayesprior.tasks import Discrimination
 from bayesprior.tasks.recorded import LIKELIHOOD_POWER
 
 # Draws this near to none stand for a subject who has none. A bias is in windows.
-NEGLIGIBLE = {"bias": 0.01, "gain": 0.015, LIKELIHOOD_POWER: 0.1}
+NEGLIGIBLE = {"bias": 0.01, "gain": 0.015, LIKELIHOOD_POWER: 0.1, OVERSHOOT_COST: 0.15}
+TRADED, UNSETTLED_COST = 0.4, 0.2  # a correlation between draws, and an SD of the cost's log
 LEAST_DRAWS = 40
 NARROWER = 0.6  # an interval that an assumption cuts to this share was resting on the term
 
@@ -72,6 +74,7 @@ def confounds(fit: Result) -> Iterator[str]:
         answer, is_narrower = _assuming_none(fit, distortions)
         # No prior on a circle can mimic a rotation, and in a pair the bias is one of order.
         is_exempt = not fit.axis.has_ends or isinstance(task, Discrimination)
+        is_exempt |= bool(task.blank or fit.design.asks)  # which can part them too
         one_level = not is_exempt and task.noise_levels(fit.trials) < 2
         if one_level or is_narrower:
             cause = "With one level of noise in the evidence, a" if one_level else "Here a"
@@ -81,6 +84,8 @@ def confounds(fit: Result) -> Iterator[str]:
                 f"width, and the intervals allow for that. If responses are unbiased, {answer}. "
                 f"To settle it, mix trials at two or more well-separated levels of noise{column}."
             )
+    if OVERSHOOT_COST in fit.posterior:
+        yield from _lopsidedness(fit)
     if LIKELIHOOD_POWER in had:
         answer, is_narrower = _assuming_none(fit, [LIKELIHOOD_POWER])
         if is_narrower:
@@ -91,13 +96,30 @@ def confounds(fit: Result) -> Iterator[str]:
             )
 
 
+def _lopsidedness(fit: Result) -> Iterator[str]:
+    cost = xr.ufuncs.log(average(typical(fit.posterior, OVERSHOOT_COST)))
+    rivals = {"a prior that lies lower": moments(main_prior(fit.posterior), fit.axis)["mean"]}
+    if "bias" in fit.posterior:
+        rivals["a shift of the responses"] = typical(fit.posterior, "bias")
+    tied = [name for name, x in rivals.items() if abs(xr.corr(cost, average(x))) > TRADED]
+    if tied and cost.std() > UNSETTLED_COST:
+        answer = _assuming_none(fit, [OVERSHOOT_COST], "an even loss")[0]
+        yield (
+            f"Here a higher cost of overshooting looks much like {listed(tied, 'or')}, and the "
+            f"intervals allow for that. If the costs are equal, {answer}. To settle it, ask for "
+            "quantiles too, or use several well-separated levels of noise."
+        )
+
+
 def _found(fit: Result, term: Term) -> dict[str, float | None]:
     """The neutral value of each of a term's parameters that the fit has."""
     parameters = term.parameters(fit.model.task, fit.design)
     return {each.name: each.neutral for each in parameters if each.name in fit.posterior}
 
 
-def _assuming_none(fit: Result, names: Sequence[str]) -> tuple[str, bool]:
+def _assuming_none(
+    fit: Result, names: Sequence[str], without: str = 'nuisance="none"'
+) -> tuple[str, bool]:
     """The prior among the draws in which these are negligible, and whether it is much surer."""
 
     def is_negligible(name: str) -> xr.DataArray:
@@ -106,7 +128,7 @@ def _assuming_none(fit: Result, names: Sequence[str]) -> tuple[str, bool]:
 
     chosen = np.all(list(map(is_negligible, names)), axis=0)
     if chosen.sum() < LEAST_DRAWS:
-        return 'a fit with nuisance="none" gives the narrower answer', False
+        return f"a fit with {without} gives the narrower answer", False
     shape = moments(main_prior(fit.posterior), fit.axis)
     narrow = xr.Dataset({name: (x.dims, x.to_numpy()[chosen][None]) for name, x in shape.items()})
     is_narrower = any(

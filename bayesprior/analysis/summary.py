@@ -19,7 +19,10 @@ PRIORS = (POPULATION + "prior", "prior")
 MEANINGS = {
     "sensory_sigma": "sensory noise",
     "sigma": "response noise σ",
+    "added_noise_scale": "scale of the added noise",
+    "chance_sigma": "noise in stated chances",
     "lapse_rate": "lapse rate",
+    "overshoot_cost": "cost of overshooting, against undershooting,",
     "exponent": "exponent of the loss",
 }
 

@@ -114,6 +114,8 @@ def _refit(result: Result | Estimate, axis: Axis, later: Array, since: Array) ->
     model, since = replace(result.model, data=Selection()), since - since.max(1, keepdims=True)
     grid = Grid(axis.cells, (axis.edges[0], axis.edges[-1]), log=axis.is_log)
     task, scale = Custom(lambda *_: since, grid=grid), model.noise.scale(model.task, axis)
+    if model.questions or any(scale.columns):
+        raise InputError("later_only takes only estimates, with the same bounds in every trial.")
     noise = replace(model.noise, bounds=(scale.low, scale.high))
     trials = rescaled(result.model, result.trials)
     response = table.numbers(trials, model.response, missing_ok=True).clip(scale.low, scale.high)

@@ -56,6 +56,9 @@ class Model(ModelSpec):
     covariates : list of str, str or dict
         Columns, or a formula such as "group * block + age", on which the prior and the noises
         depend. Or a dict of them by parameter. `Fit.effect` gives the results.
+    questions : Questions or str, optional
+        The columns that say which rows report a quantile or a chance, or just that of what was
+        asked.
 
     Examples
     --------

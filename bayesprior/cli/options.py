@@ -60,7 +60,9 @@ class ModelOptions:
             metavar="FORMULA", help="'group * block + age', or for one parameter 'sigma ~ age'."
         ),
     ] = None
-    loss: Annotated[str | None, Option(help="squared, absolute, zero_one or power.")] = None
+    loss: Annotated[str | None, Option(help="squared, absolute, zero_one, power or lopsided.")] = (
+        None
+    )
     noise: Annotated[str | None, Option(help="gaussian, laplace or logistic.")] = None
     bounds: Annotated[
         tuple[float, float] | None, Option(metavar="LOW HIGH", help="The response scale's ends.")

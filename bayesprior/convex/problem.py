@@ -40,6 +40,11 @@ class Problem:
             raise InputError(
                 "A convex program has no bias, gain or uneven noise. Leave them out, or use NUTS."
             )
+        if spec.questions or any(spec.noise.scale(spec.task, Axis(0, 1, 1)).columns):
+            raise InputError(
+                "A convex program takes only estimates, with the same bounds in every trial. "
+                "Use NUTS."
+            )
         trials = as_trials(trials)
         axis = spec.task.axis(trials)
         if len(trials) * axis.cells > MAX_PAIRS:

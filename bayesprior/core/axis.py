@@ -66,6 +66,11 @@ class Axis:
         inside = np.clip(self.position, 0, 1)
         return inside + MARGIN * np.tanh((self.position - inside) / MARGIN)
 
+    @property
+    def nearness(self) -> Array:
+        """A log weight: 0 in the window, and fading out about where a prior loses its freedom."""
+        return -((np.abs(self.position - np.clip(self.position, 0, 1)) / (1.2 * MARGIN)) ** 4)
+
     @cached_property
     def theta(self) -> Array:
         return self.theta_at(self.position)

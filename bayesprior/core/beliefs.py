@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
@@ -23,6 +23,7 @@ class Beliefs(ABC):
     """
 
     axis: Axis
+    trial: Any  # one trial of each row, for a loss or a question that differs between them
 
     @abstractmethod
     def mass(self) -> Tensor:
@@ -44,6 +45,7 @@ class DenseBeliefs(Beliefs):
     axis: Axis
     log_likelihood: Tensor
     log_prior: Tensor
+    trial: Array | None = None
 
     def mass(self) -> Tensor:
         return pt.moveaxis(self._mass(), -1, 0).reshape((data(self.axis.cells), -1)) + LEAST_MASS

@@ -1,5 +1,7 @@
 """What is fixed before a model is built: the axis, the factors and the form of the record."""
 
+from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Annotated, Any, Literal
 from unicodedata import normalize
@@ -10,6 +12,7 @@ from pydantic import BeforeValidator, StrictFloat, StrictInt, StrictStr
 
 from bayesprior.core.axis import Axis
 from bayesprior.core.grid import as_axis
+from bayesprior.core.questions import ABOVE
 from bayesprior.data import trials as table
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import Array
@@ -51,6 +54,7 @@ class Factor:
     partner: str | None = None  # the column of a second stimulus, with the same levels
     standard: tuple[float, float] | None = None  # the mean and SD of a numeric covariate
     of_subjects: tuple[StrictInt | StrictFloat, ...] | None = None  # codes, if no subject has two
+    unless: table.Mark | None = None  # the rows in which it has no meaning
 
     @classmethod
     def of_labels(cls, dim: str, trials: pd.DataFrame, column: str, *partner: str) -> "Factor":
@@ -81,6 +85,10 @@ class Factor:
         """Each trial's level, then each partner's. An unknown subject gets the next code up."""
         if self.standard:
             return table.numbers(trials, self.column)
+        if self.unless:
+            read = partial(replace(self, unless=None).codes, unknown=unknown)
+            codes = table.only(trials, ~table.marked(trials, self.unless), read)
+            return np.nan_to_num(codes).astype(int)
         if self.dim == TIME:
             times = np.array(self.levels, dtype=float)
             return np.searchsorted((times[1:] + times[:-1]) / 2, table.numbers(trials, self.column))
@@ -130,6 +138,7 @@ class Design:
     has_history: bool = False  # whether any row is known to follow another
     steps: Steps | None = None
     formulas: tuple[Formula, ...] = ()
+    asks: tuple[str, ...] = ()  # the kinds of question, in a model that has any
 
     def factor(self, dim: str) -> Factor | None:
         return next((factor for factor in self.factors if factor.dim == dim), None)
@@ -162,6 +171,10 @@ class Design:
 
     def varies_within_subjects(self, factor: Factor) -> bool:
         return self.crossed if factor.dim == CONDITION else factor.of_subjects is None
+
+    @property
+    def has_only_chances(self) -> bool:
+        return self.asks == (ABOVE,)
 
     @property
     def has_population(self) -> bool:

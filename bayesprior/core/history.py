@@ -17,29 +17,46 @@ LEAST_SHORTFALL = 4.5  # ...and by this many SDs, which chance gives once in 300
 RUNNING_SHARE = 0.4
 
 
-def previous_rows(trials: pd.DataFrame, runs: tuple[str, ...]) -> Array:
-    """For each row, the one before it that has the same value in each column of `runs`, or -1."""
+def previous_rows(trials: pd.DataFrame, runs: tuple[str, ...], *more: Array) -> Array:
+    """For each row, the one before it with the same values in `runs` and in `more`, or -1."""
     row = pd.Series(np.arange(len(trials)))
-    keys = [table.labels(trials, name).to_numpy() for name in runs]
+    keys = [*(table.labels(trials, name).to_numpy() for name in runs), *more]
     return (row.groupby(keys) if keys else row).shift(fill_value=-1).to_numpy()
+
+
+def rows_before(previous: Array, rows: Array, most: int) -> Array:
+    """For each of these rows, up to `most` before it from the latest back, padded with -1."""
+    past = [previous[rows]]
+    while len(past) < most and (previous[past[-1]][past[-1] >= 0] >= 0).any():
+        past.append(np.where(past[-1] < 0, -1, previous[past[-1]]))
+    return np.column_stack(past)
 
 
 @dataclass(frozen=True)
 class History:
-    """Each row's own stimulus; and the row, stimulus and response before it, or -1 and NaN."""
+    """Each row's own stimulus and response; and the row, stimulus and response before, or -1, NaN.
+
+    `earlier` lists each row's forerunners among the reports about its own presentation, if any.
+    """
 
     stimulus: Array
+    response: Array
     previous: Array
     previous_stimulus: Array
     previous_response: Array
+    earlier: Array | None = None
 
     @classmethod
-    def of(cls, axis: Axis, stimulus: Array, response: Array, previous: Array) -> "History":
+    def of(
+        cls, axis: Axis, stimulus: Array, response: Array, previous: Array, earlier: Array | None
+    ) -> "History":
         """A missing or wild response leaves nothing to lean on."""
         is_sane = np.abs(axis.wrap(response - axis.middle)) <= axis.span
         previous = np.where(is_sane[previous], previous, -1)
-        before = (np.where(previous < 0, np.nan, each[previous]) for each in (stimulus, response))
-        return cls(stimulus, previous, *before)
+        last = [np.where(previous < 0, np.nan, each[previous]) for each in (stimulus, response)]
+        if earlier is not None:
+            earlier = np.where(np.isnan(response[earlier]), -1, earlier)
+        return cls(stimulus, response, previous, last[0], last[1], earlier)
 
 
 def is_sorted(values: Array, previous: Array, subject: Array) -> Array:
@@ -51,8 +68,15 @@ def is_sorted(values: Array, previous: Array, subject: Array) -> Array:
     pairs, rises, falls = (np.bincount(subject, x) for x in (~np.isnan(step), step > 0, step < 0))
     shares = pd.Series(values).groupby(subject).value_counts(normalize=True)
     ties = (shares**2).groupby(level=0).sum().reindex(range(len(pairs)), fill_value=1).to_numpy()
-    expected, fewer = pairs * (1 - ties) / 2, np.minimum(rises, falls)
-    # In a shuffled order the count of rises has a variance of about a sixth of its mean.
+    counts = np.array([pairs * (1 - ties) / 2, rises, falls])
+    found = _steps_one_way(*counts)
+    # Subjects with a few trials each can show it only together.
+    return found | _steps_one_way(*counts[:, ~found].sum(axis=1))
+
+
+def _steps_one_way(expected: Array, rises: Array, falls: Array) -> Array:
+    """In a shuffled order the count of rises has a variance of about a sixth of its mean."""
+    fewer = np.minimum(rises, falls)
     return (fewer < SORTED_SHARE * expected) & (
         expected - fewer > LEAST_SHORTFALL * np.sqrt((expected + 1) / 6)
     )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.special import logit
 from bayesprior.core.design import CONDITION, SUBJECT, Design, Factor
 from bayesprior.graphs import Array, Tensor, data
 
+MIMIC_SPREAD_LOG_SD = 0.2
 SPIKE, SLAB_CHANCE = 1 / 30, 0.7
 SPIKE_AND_SLAB = f" with a chance of {SLAB_CHANCE}, and otherwise {1 / SPIKE:g} times narrower"
 
@@ -216,6 +217,14 @@ class Parameter(Unknown):
         Parameter
         """
         return cls(name, logit(median / most), logit_sd, lambda x: data(most) * pt.sigmoid(x), by)
+
+    def mimicking(self, neutral: float) -> "Parameter":
+        """As one whose differences between people could as well be those between their priors.
+
+        Responses barely say which, so its spread is held near its typical value. Left free, the two
+        spreads trade places along a funnel that chains do not cross.
+        """
+        return replace(self, neutral=neutral, spread_log_sd=MIMIC_SPREAD_LOG_SD)
 
     def typical(self) -> Tensor:
         return data(float(self.centre))

@@ -11,6 +11,7 @@ from bayesprior.core.axis import Axis
 from bayesprior.core.design import CONDITION, SUBJECT, TIME, Design, Factor
 from bayesprior.core.history import History, previous_rows
 from bayesprior.core.parameters import Unknown
+from bayesprior.core.questions import Asked
 from bayesprior.core.ridges import Ridge
 from bayesprior.data import trials as table
 from bayesprior.errors import InputError
@@ -66,6 +67,7 @@ class Scope:
     runs: tuple[str, ...]  # columns that part one subject's sequence from another's
     history: History | None = None
     on_offer: dict[str, Unknown] = field(default_factory=dict)  # the nuisance parameters
+    asked: Asked | None = None  # in each of `rows`, if the model has questions
     slots: dict[str, Slot] = field(default_factory=dict)
     ridges: list[Ridge] = field(default_factory=list)  # to which a part may add
 
@@ -90,10 +92,11 @@ class Scope:
         return previous_rows(self.trials, self.runs)
 
     def cell(self) -> Array:
-        """A number that trials share unless a subject, level or covariate parts their beliefs."""
+        """A number that trials share unless a subject, level, covariate or question parts them."""
         early = (each for each in self.design.formulas if not each.acts_late)
         covariates = (dim for each in early for term in each.terms for dim in term)
-        return self._combinations(self.design.varying((SUBJECT, CONDITION, TIME, *covariates)))[1]
+        cell = self._combinations(self.design.varying((SUBJECT, CONDITION, TIME, *covariates)))[1]
+        return distinct(cell, *self.asked.keys)[1] if self.asked else cell
 
     def slot(self, unknown: Unknown) -> Slot:
         """Declare an unknown. It is pooled, fitted, saved and reported with no more ado."""
@@ -104,6 +107,10 @@ class Scope:
         values = pt.tensor(unknown.name, shape=(None,) * (bool(factors) + unknown.on_grid))
         self.slots[unknown.name] = Slot(unknown, factors, levels, index, values)
         return self.slots[unknown.name]
+
+    def shared(self, unknown: Unknown) -> Slot:
+        """The same, for a part that may be asked twice."""
+        return self.slots.get(unknown.name) or self.slot(unknown)
 
     def nuisance(self, name: str) -> Slot | None:
         """A nuisance parameter, unless the model lacks it or another part has one of that name."""

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr
 
 from bayesprior.data.reading.cells import MISSING
 from bayesprior.errors import InputError, suggest
@@ -15,6 +16,9 @@ from bayesprior.graphs import Array
 MAX_TRIALS = 2_000_000
 _SCIENTIFIC = re.compile(r"[-+]?\d+\.\d*e[-+]?\d+|-\d+e[-+]?\d+")
 _NUMBERED = "index_is_the_row"
+
+type Label = StrictBool | StrictInt | StrictFloat | StrictStr
+type Mark = str | tuple[str, Label]  # a column of true and false, or a column and one of its labels
 
 
 def as_trials(trials: pd.DataFrame) -> pd.DataFrame:
@@ -185,3 +189,25 @@ def categories(trials: pd.DataFrame, name: str, choices: Sequence[object]) -> Ar
     remedy = "Give the task the responses that were possible: categories=(..., ...)."
     refuse(trials, name, np.isnan(found) & ~missing, f"is not one of {list(choices)}", remedy)
     return found
+
+
+def marked(trials: pd.DataFrame, mark: Mark | None) -> Array:
+    """Which rows have the mark."""
+    if mark is None:
+        return np.zeros(len(trials), dtype=bool)
+    if not isinstance(mark, str):
+        return places_among(column(trials, mark[0]), mark[1:]) == 0
+    found = places_among(column(trials, mark), (1, "yes", 0, "no", ""))
+    remedy = f"If one of its labels marks the rows, give both: ({mark!r}, label)."
+    refuse(trials, mark, found < 0, "is neither true nor false", remedy)
+    return found < 2
+
+
+def only(trials: pd.DataFrame, rows: Array, read: Callable[[pd.DataFrame], Array]) -> Array:
+    """Numbers from these rows, and NaN for the others, whose cells may hold anything."""
+    if rows.all():
+        return read(trials)
+    values = np.full(len(trials), np.nan)
+    if rows.any():
+        values[rows] = read(take(trials, rows))
+    return values

@@ -17,6 +17,7 @@ from bayesprior.core.vectorised import TRIALS_AT_ONCE
 from bayesprior.fit.lazy import lazy_variable
 from bayesprior.graphs import Array
 from bayesprior.inference.options import Sampling
+from bayesprior.model.asking import is_chance
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.record import history_of
 from bayesprior.model.spec import ModelSpec
@@ -77,6 +78,16 @@ class Result:
         column = np.full(len(self.trials), np.nan)
         column[self.answered] = self.groups["observed_data"]["response"].to_numpy()
         return column
+
+    @cached_property
+    def is_chance(self) -> Array:
+        """Which of the responses are chances, and not on the scale of θ."""
+        return is_chance(self.model, self.trials)[self.answered]
+
+    @cached_property
+    def has_stimulus(self) -> Array:
+        """Which of the others can be set against a stimulus."""
+        return ~self.is_chance & ~self.model.task.is_blank(self.trials)[self.answered]
 
     def per_trial(self, trials: pd.DataFrame | None = None) -> PerTrial:
         """The forward model under the posterior, for the fitted trials or for others."""

@@ -15,22 +15,9 @@ from bayesprior.core.estimates import Estimates
 from bayesprior.core.parameters import Parameter
 from bayesprior.core.scope import Scope
 from bayesprior.errors import InputError
-from bayesprior.graphs import (
-    Array,
-    data,
-    in_double_precision,
-    numpy_function,
-    with_gradient_of,
-)
+from bayesprior.graphs import Array, data, in_double_precision, numpy_function
 from bayesprior.losses.minima import TEMPERATURE, minimise, soft_minima
-from bayesprior.losses.roots import (
-    at_cell,
-    has_one_minimum,
-    level_point,
-    pick,
-    rising_root,
-    slopes_of,
-)
+from bayesprior.losses.roots import has_one_minimum, level_point, quantile, slopes_of
 from bayesprior.parts import Registry, part
 
 EXPONENT = (1.3, 0.6, 0.5)  # of the power loss: the median, log SD and floor of its hyperprior
@@ -85,13 +72,7 @@ class Absolute(Loss):
         axis = beliefs.axis
         if not axis.has_ends:  # to count the mass from
             return minimise(axis, beliefs.expected(data(self.table(axis.theta, axis))))
-        mass = beliefs.mass()
-        fixed, half = disconnected_grad(mass), mass.sum(axis=0) / 2
-        excess = pt.cumsum(fixed, axis=0) - fixed / 2 - disconnected_grad(half)
-        found, slope = rising_root(excess, lambda cell: pick(fixed, cell))
-        past = pt.clip(found - data(np.arange(axis.cells, dtype=float))[:, None], -1, 1)
-        below = (mass * (0.5 + past * (1 - abs(past) / 2))).sum(axis=0)
-        return at_cell(axis, with_gradient_of((half - below) / slope, found))
+        return quantile(beliefs, 0.5)
 
 
 @part

@@ -1,6 +1,7 @@
 """The one minimum of a convex expected loss, found where its slope crosses zero."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
@@ -15,6 +16,40 @@ from bayesprior.graphs import (
     data,
     with_gradient_of,
 )
+
+
+def quantile(beliefs: Beliefs, level: Tensor) -> Estimates:
+    """Of each belief, drawn as straight lines between the cells' centres."""
+    axis, mass = beliefs.axis, beliefs.mass()
+    fixed, share = disconnected_grad(mass), mass.sum(axis=0) * level
+    excess = pt.cumsum(fixed, axis=0) - fixed / 2 - disconnected_grad(share)
+    found, slope = rising_root(excess, lambda cell: pick(fixed, cell))
+    below = (mass * share_below(found - data(np.arange(axis.cells, dtype=float))[:, None])).sum(0)
+    return at_cell(axis, with_gradient_of((share - below) / slope, found))
+
+
+def share_below(past: Any) -> Any:
+    """Of a cell's mass in that drawing, below a place so many cells past its centre."""
+    past = past.clip(-1, 1)
+    return 0.5 + past * (1 - abs(past) / 2)
+
+
+def expectile(beliefs: Beliefs, ratio: Tensor) -> Estimates:
+    """The z at which `ratio` times the expected overshoot equals the expected undershoot."""
+    axis, mass = beliefs.axis, beliefs.mass()
+    theta, half = (data(each / axis.span)[:, None] for each in (axis.theta, axis.widths / 2))
+    # With each cell's mass at its centre, the root is a weighted mean.
+    fixed, extra = disconnected_grad(mass), disconnected_grad(ratio - 1)
+    first, second = (pt.cumsum(each, axis=0) for each in (fixed, fixed * theta))
+    first, second = first[-1] + extra * first, second[-1] + extra * second
+    cell = pt.maximum((theta * first < second).sum(axis=0) - 1, 0)
+    root = pick(second, cell) / pick(first, cell)
+    # That has a kink at every centre, so one step of Newton's spreads the masses over the cells.
+    share = pt.clip((root - theta) / (2 * half) + 0.5, 0, 1)
+    over = share**2 * half + pt.maximum(root - theta - half, 0)
+    balance = (mass * (root - theta + (ratio - 1) * over)).sum(axis=0)
+    step = balance / (mass * (1 + (ratio - 1) * share)).sum(axis=0)
+    return Estimates.single((root - step) * data(axis.span))
 
 
 def slopes_of(table: Array, axis: Axis) -> Array:

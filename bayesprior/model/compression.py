@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayesprior.core.design import Design
 from bayesprior.core.scope import distinct
-from bayesprior.graphs import Array, evaluate, numpy_function
+from bayesprior.graphs import Array, data, evaluate, numpy_function
 from bayesprior.model.build import Observations
 from bayesprior.model.forward import answering_of
 from bayesprior.model.spec import ModelSpec
@@ -31,6 +31,7 @@ def compress(
     if whole.history:  # which moves each response's distribution by an amount of its own
         return replace(whole, rows=whole.rows[first], which=group)
     scale = spec.noise.scale(spec.task, design.axis)
+    scale = scale.within(scale.ends_in(trials)[whole.rows])
     by_group = pd.Series(values).groupby(group)
     width = (by_group.quantile(0.75) - by_group.quantile(0.25)).to_numpy()[group] / BINS_PER_IQR
     # Where responses wrap or split into clusters, their quartiles overstate the noise.
@@ -73,7 +74,8 @@ def _sharing_a_distribution(
     Asking the graph itself keeps this right for any observer, including one that uses history.
     """
     answering, scope = answering_of(spec, design, trials, whole.rows, whole.history)
-    shared = [*answering.before_history(scope).parameters.values()]
+    shared = [*answering.before_history(scope)[0].parameters.values()]
+    shared += [data(np.column_stack(scope.asked.keys))] if scope.asked else []
     shared += [each.weight for each in answering.carried]
     slots, rng = list(scope.slots.values()), np.random.default_rng(0)
     stacked = []

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from bayesprior.core.design import CONDITION, SUBJECT, TIME, Design, Factor
-from bayesprior.core.history import RUNNING_SHARE, previous_rows
+from bayesprior.core.history import RUNNING_SHARE
 from bayesprior.data import trials as table
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import in_double_precision
+from bayesprior.model.asking import kinds_asked, previous_trials
 from bayesprior.model.forward import answering_of, estimates_of, responses_of
 from bayesprior.model.regressors import covariate, values_in_a_subject, with_formulas
-from bayesprior.model.spec import ModelSpec, run_columns
+from bayesprior.model.spec import ModelSpec
 
 # Names that a user's column cannot lend to a dimension, as ArviZ or a result already uses them.
 _TAKEN = {SUBJECT, CONDITION, TIME, "chain", "draw", "sample", "trial", "theta", "response"}
@@ -23,6 +24,7 @@ _TAKEN |= {"prior", "amplitude", "lengthscale", "exponent", "precision", "sensor
 _TAKEN |= {"sigma", "lapse_rate", "bias", "gain", "anchor", "pull", "slope", "intercept"}
 _TAKEN |= {"trend_scale", "distortion", "likelihood_power", "noise_growth"}
 _TAKEN |= {"response_pull", "stimulus_pull", "error_carry", "repeat_rate"}
+_TAKEN |= {"confidence", "chance_sigma", "overshoot_cost", "multiple", "amount", "guess"}
 _TAKEN |= {"basis", "contrast", "coefficient", "spread", "weights", "padding", "z", "measure"}
 LEAST_CELLS = 8
 
@@ -30,19 +32,21 @@ LEAST_CELLS = 8
 def design_of(spec: ModelSpec, trials: pd.DataFrame) -> Design:
     """Check the stimuli and labels, and fix the grid and the factors. Reads no response."""
     axis, factors = spec.task.axis(trials), _main_factors(spec, trials)
-    for columns in (spec.task.noise_columns(), (spec.noise.by,) if spec.noise.by else ()):
-        factors = _with_factor(factors, trials, columns, _TAKEN)
+    sensory = spec.task.noise_columns()
+    unless = None if spec.noise.by in sensory else spec.task.blank
+    factors = _with_factor(factors, trials, sensory, _TAKEN, unless)
+    factors = _with_factor(factors, trials, (spec.noise.by,) if spec.noise.by else (), _TAKEN)
     if axis.size < LEAST_CELLS:
         raise InputError(f"A fit needs a grid of {LEAST_CELLS} or more cells, not {axis.size}.")
     if spec.sequence:
         table.labels(trials, spec.sequence)
     codes = {f.dim: f.codes(trials) for f in factors if f.dim in (SUBJECT, CONDITION)}
     crossed = len(codes) == 2 and pd.DataFrame(codes).drop_duplicates()[SUBJECT].duplicated().any()
-    previous = previous_rows(trials, run_columns(spec))
+    asks, previous = kinds_asked(spec, trials, axis), previous_trials(spec, trials)
     accumulates = (
         spec.task.continues(trials, previous).sum() > RUNNING_SHARE * (previous >= 0).sum()
     )
-    design = Design(axis, factors, spec.pooling, bool(crossed), bool(accumulates))
+    design = Design(axis, factors, spec.pooling, bool(crossed), bool(accumulates), asks=asks)
     design.check_size()
     design = _with_declared_factors(spec, design, trials)
     return _with_covariates(spec, design, trials) if spec.covariates else design
@@ -118,12 +122,14 @@ def _with_factor(
     trials: pd.DataFrame,
     columns: tuple[str, ...],
     taken: Collection[str],
+    unless: table.Mark | None = None,
 ) -> tuple[Factor, ...]:
     """With one for a column, or for a pair that share their levels, unless it is there already."""
     if not columns or columns[0] in [factor.column for factor in factors]:
         return factors
     dim = _free_dim(columns[0] if len(columns) == 1 else "noise_level", factors, taken)
-    return *factors, Factor.of_labels(dim, trials, *columns)
+    factor = Factor.of_labels(dim, table.take(trials, ~table.marked(trials, unless)), *columns)
+    return *factors, replace(factor, unless=unless)
 
 
 def _free_dim(name: str, factors: tuple[Factor, ...], taken: Collection[str]) -> str:

@@ -1,5 +1,6 @@
 """From a model's named parameters to the distribution of each response, as a graph."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ import pandas as pd
 from bayesprior.core.design import Design
 from bayesprior.core.estimates import Estimates
 from bayesprior.core.history import History
+from bayesprior.core.questions import ABOVE
 from bayesprior.core.scope import Scope
 from bayesprior.graphs import Array, in_double_precision
+from bayesprior.model.asking import asked_in
 from bayesprior.model.spec import ModelSpec, run_columns, terms_of
 from bayesprior.noise.answering import Answering
 from bayesprior.noise.responses import Responses
@@ -21,7 +24,9 @@ def estimates_of(
     """The graph from the parameters, which the scope holds, to the observer's estimates."""
     on_offer: Any = {x.name: x for t in terms_of(spec) for x in t.parameters(spec.task, design)}
     scope = Scope(design, trials, rows, run_columns(spec), history, on_offer)
-    return spec.observer.estimates(spec.task, scope), scope
+    scope.asked = asked_in(spec, design, scope.current)
+    answer = spec.observer.reports if scope.asked else spec.observer.estimates
+    return answer(spec.task, scope), scope
 
 
 def answering_of(
@@ -30,9 +35,14 @@ def answering_of(
     """The same, on through every nuisance term."""
     estimates, scope = estimates_of(spec, design, trials, rows, history)
     answering = spec.noise.answering(estimates, spec.task, design.axis)
+    if ABOVE in design.asks:
+        sigma = 1.0 if design.has_only_chances else answering.sigma
+        answering = replace(answering, chances=estimates, sigma=sigma)
     for term in (each for each in terms_of(spec) if each.stage):
-        slots = [scope.nuisance(each.name) for each in term.parameters(spec.task, design)]
-        if all(slots):
+        parameters = term.parameters(spec.task, design)
+        if parameters and design.has_only_chances:
+            continue
+        if all(slots := [scope.nuisance(each.name) for each in parameters]):
             answering = term.apply(answering, [slot.column() for slot in slots if slot], scope)
     return answering, scope
 
@@ -47,7 +57,13 @@ def responses_of(
 ) -> tuple[Responses, Scope]:
     """The same, on to the responses in `rows`. With no history, no trial leans on another."""
     rows = covered = np.arange(len(trials)) if rows is None else rows
+    if history and history.earlier is not None:
+        covered = _with(covered, history.earlier[rows])
     if history and design.accumulates:  # where an error lingers from the row before
-        covered = np.r_[rows, np.setdiff1d(history.previous[rows], np.r_[rows, -1])]
+        covered = _with(covered, history.previous[covered])
     answering, scope = answering_of(spec, design, trials, covered, history)
     return answering.responses(scope, rows, covered, np.arange(len(covered))), scope
+
+
+def _with(rows: Array, more: Array) -> Array:
+    return np.r_[rows, np.setdiff1d(more, np.r_[rows, -1])]

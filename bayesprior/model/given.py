@@ -72,7 +72,11 @@ def _labels(factor: Factor, slot: Slot) -> list[str]:
 
 def _checked(name: str, value: Any) -> Array:
     is_chance = name in ("lapse_rate", REPEAT_RATE) or name.startswith(PREFIX)
-    low = 0 if is_chance or name.endswith(("sigma", "rate", "power")) else -np.inf
+    low = (
+        0
+        if is_chance or name.endswith(("sigma", "rate", "power", "cost", "confidence"))
+        else -np.inf
+    )
     low, high = (-1, 1) if name.endswith(("_pull", "_carry")) else (low, 1 if is_chance else np.inf)
     if not isinstance(value, int | float | np.number) or not low <= float(value) <= high:
         raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")

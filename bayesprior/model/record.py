@@ -1,19 +1,21 @@
 """What nuisance terms need to know of the record: the order of its rows, and its steps."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from bayesprior.core.axis import Axis
 from bayesprior.core.design import Design, Steps
-from bayesprior.core.history import RUNNING_SHARE, History, is_sorted, previous_rows
+from bayesprior.core.history import RUNNING_SHARE, History, is_sorted
 from bayesprior.data import trials as table
 from bayesprior.graphs import Array
+from bayesprior.model.asking import earlier_reports, is_chance, previous_trials
 from bayesprior.model.build import Observations
 from bayesprior.model.designing import design_of
-from bayesprior.model.responses import rescaled
-from bayesprior.model.spec import ModelSpec, run_columns, terms_of
+from bayesprior.model.responses import by_scale
+from bayesprior.model.spec import ModelSpec, terms_of
 from bayesprior.noise.steps import has_repeats, read_steps
 from bayesprior.nuisance import Heaping, Repeats
 from bayesprior.nuisance.heaping import steps_named
@@ -27,7 +29,7 @@ def as_recorded(spec: ModelSpec, design: Design, trials: pd.DataFrame, response:
         design = replace(design, has_history=bool((previous >= 0).any()))
     if not any(isinstance(each, Heaping | Repeats) for each in terms_of(spec)):
         return design
-    steps = _steps(spec, design, response)
+    steps = _steps(spec, design, trials, np.where(is_chance(spec, trials), np.nan, response))
     if design.has_history and Repeats() in terms_of(spec):
         steps = replace(steps, repeats=has_repeats(response, previous, steps.unit))
     return _with_steps(design, steps)
@@ -35,9 +37,9 @@ def as_recorded(spec: ModelSpec, design: Design, trials: pd.DataFrame, response:
 
 def to_simulate(spec: ModelSpec, trials: pd.DataFrame, asked: Collection[str] = ()) -> Design:
     """The design of trials that are yet to be shown, with heaps for any parameters `asked` for."""
-    has_history = leans(spec) and bool((previous_rows(trials, run_columns(spec)) >= 0).any())
+    has_history = leans(spec) and bool((previous_trials(spec, trials) >= 0).any())
     design = replace(design_of(spec, trials), has_history=has_history)
-    steps = _steps(spec, design, np.zeros(0), steps_named(asked))
+    steps = _steps(spec, design, trials, np.full(len(trials), np.nan), steps_named(asked))
     return _with_steps(design, replace(steps, repeats=design.has_history and REPEAT_RATE in asked))
 
 
@@ -49,13 +51,24 @@ def observations(
 
 def history_of(spec: ModelSpec, design: Design, trials: pd.DataFrame) -> History | None:
     """None unless the model has a use for it, and the table has responses."""
-    if not (design.has_history and leans(spec) and table.matching(trials, spec.response)):
+    if not (needs_history(spec, design) and table.matching(trials, spec.response)):
         return None
-    scale = spec.noise.scale(spec.task, design.axis)
-    response = scale.read_cells(rescaled(spec, trials), spec.response)
-    stimulus = spec.task.ml_estimate(trials, design.axis)
+    response = by_scale(spec, trials, spec.noise.scale(spec.task, design.axis).read_cells)
     previous = _trusted_previous(spec, design, trials, response)
-    return History.of(design.axis, stimulus, response, previous)
+    return history_given(spec, design.axis, trials, previous)(response)
+
+
+def history_given(
+    spec: ModelSpec, axis: Axis, trials: pd.DataFrame, previous: Array
+) -> Callable[[Array], History]:
+    """A function of the responses."""
+    stimulus = np.where(spec.task.is_blank(trials), np.nan, spec.task.ml_estimate(trials, axis))
+    earlier = earlier_reports(spec, trials, axis)
+    return lambda response: History.of(axis, stimulus, response, previous, earlier)
+
+
+def needs_history(spec: ModelSpec, design: Design) -> bool:
+    return (design.has_history and leans(spec)) or bool(spec.questions)
 
 
 def leans(spec: ModelSpec) -> bool:
@@ -66,7 +79,7 @@ def in_sorted_order(
     spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
 ) -> Array:
     """Which rows are of a subject whose trials have been sorted by stimulus, response or error."""
-    axis, previous = design.axis, previous_rows(trials, run_columns(spec))
+    axis, previous = design.axis, previous_trials(spec, trials)
     subject = np.zeros(len(trials), dtype=int)
     if spec.subject:
         subject = pd.factorize(table.labels(trials, spec.subject))[0]
@@ -82,11 +95,18 @@ def _trusted_previous(
     spec: ModelSpec, design: Design, trials: pd.DataFrame, response: Array
 ) -> Array:
     is_out = in_sorted_order(spec, design, trials, response)
-    return np.where(is_out, -1, previous_rows(trials, run_columns(spec)))
+    return np.where(is_out, -1, previous_trials(spec, trials))
 
 
-def _steps(spec: ModelSpec, design: Design, response: Array, asked: Sequence[float] = ()) -> Steps:
+def _steps(
+    spec: ModelSpec,
+    design: Design,
+    trials: pd.DataFrame,
+    response: Array,
+    asked: Sequence[float] = (),
+) -> Steps:
     scale = spec.noise.scale(spec.task, design.axis)
+    scale = scale.within(scale.ends_in(trials))
     for term in terms_of(spec):
         if isinstance(term, Heaping):
             return read_steps(response, scale, term.steps or asked or None)

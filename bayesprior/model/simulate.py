@@ -13,21 +13,21 @@ from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph.replace import vectorize_graph
 
 from bayesprior.core.design import Design
-from bayesprior.core.history import History, previous_rows
 from bayesprior.core.parameters import Unknown
 from bayesprior.core.vectorised import TRIALS_AT_ONCE, blocks
 from bayesprior.data.trials import matching
 from bayesprior.errors import InputError, suggest
 from bayesprior.graphs import NUMPY_MODE, Array, Tensor, in_double_precision
+from bayesprior.model.asking import in_order, previous_trials, with_example_questions
 from bayesprior.model.build import Observations, build
 from bayesprior.model.forward import responses_of
 from bayesprior.model.given import given_values
 from bayesprior.model.latents import PyMCLatents
 from bayesprior.model.per_trial import ParameterDraws, PerTrial
 from bayesprior.model.pooling import Pooled
-from bayesprior.model.record import to_simulate
+from bayesprior.model.record import history_given, to_simulate
 from bayesprior.model.responses import as_written
-from bayesprior.model.spec import ModelSpec, counted, run_columns, terms_of
+from bayesprior.model.spec import ModelSpec, counted, terms_of
 from bayesprior.tasks.hidden import HiddenTask
 
 SEQUENCE_LENGTH = 15
@@ -63,7 +63,8 @@ def example_design(
         columns.setdefault(name, score)
     design = design[[]] if of_outcomes else design
     added = {name: values for name, values in columns.items() if name and name not in design}
-    return counted(spec, design.assign(**added)[[*reversed(added), *design.columns]])
+    design = counted(spec, design.assign(**added)[[*reversed(added), *design.columns]])
+    return with_example_questions(spec, design)
 
 
 @in_double_precision
@@ -131,7 +132,8 @@ def with_responses(
     forward = PerTrial(spec, design, trials, parameters, None)
     leaning = [x for t in terms_of(spec) if t.uses_history for x in t.parameters(spec.task, design)]
     leans = any(values(each.name).any() for each in leaning)
-    drawn = _draw_in_turn(forward, rng) if leans else _draw(forward, rng)
+    drawn = _draw_in_turn(forward, rng) if leans or spec.questions else _draw(forward, rng)
+    drawn = in_order(spec, trials, drawn)
     return trials.assign(**{spec.response: as_written(spec, drawn, design.axis)})
 
 
@@ -147,13 +149,10 @@ def _draw_in_turn(forward: PerTrial, rng: np.random.Generator) -> Array:
     Every round settles at least one more trial, and the rest close in as the pull to a power.
     """
     spec, trials, axis = forward.spec, forward.trials, forward.design.axis
-    stimulus, previous = (
-        spec.task.ml_estimate(trials, axis),
-        previous_rows(trials, run_columns(spec)),
-    )
-    drawn, before = stimulus, np.full(len(trials), np.inf)
+    history_after = history_given(spec, axis, trials, previous_trials(spec, trials))
+    drawn, before = spec.task.ml_estimate(trials, axis), np.full(len(trials), np.inf)
     while np.abs(drawn - before).max() > 1e-7 * axis.span:
-        history, before = History.of(axis, stimulus, drawn, previous), drawn
+        history, before = history_after(drawn), drawn
         drawn = _draw(replace(forward, history=history), same := deepcopy(rng))
     rng.bit_generator.state = same.bit_generator.state
     return drawn

@@ -9,16 +9,17 @@ import pandas as pd
 from pydantic import PlainValidator
 
 from bayesprior.core.design import Pooling
+from bayesprior.core.questions import Questions
 from bayesprior.data import trials as table
 from bayesprior.data.selection import Selection
 from bayesprior.errors import InputError
 from bayesprior.model.covariates import Covariates
 from bayesprior.model.pooling import describe_pooling
 from bayesprior.noise import Noise
-from bayesprior.nuisance import EvidenceWeight, FrequentLapses, Term, choosing
+from bayesprior.nuisance import Confidence, EvidenceWeight, FrequentLapses, Term, choosing
 from bayesprior.observers import Bayesian, Observer
 from bayesprior.parts import Parsed, part
-from bayesprior.tasks import Binomial, Task
+from bayesprior.tasks import Binomial, Circular, Task
 
 _USUAL: Any = None  # stands for the task's usual noise
 
@@ -39,10 +40,18 @@ class ModelSpec:
     data: Annotated[Selection, Parsed()] = field(default_factory=Selection)
     nuisance: Annotated[choosing.Setting, PlainValidator(choosing.parse)] = "auto"
     covariates: Annotated[Covariates, Parsed()] = field(default_factory=Covariates)
+    questions: Annotated[Questions | None, Parsed(Questions)] = None
 
     def __post_init__(self) -> None:
         if self.noise is _USUAL:
             object.__setattr__(self, "noise", Noise.parse(self.task.usual_noise))
+        object.__setattr__(self, "observer", self.observer.suited_to(self.task))
+        is_on_a_line = self.task.has_beliefs and not isinstance(self.task, Circular)
+        if self.questions and (self.task.choices() or not is_on_a_line):
+            raise InputError(
+                "Quantiles and chances need a task whose responses are values on a line, and "
+                f"{type(self.task).__name__} is not one."
+            )
         roles = [name for name in (self.response, self.subject, self.condition, self.drift) if name]
         pair = self.task.noise_columns()
         if len(pair) == 2 and set(pair) & set(roles):
@@ -86,8 +95,9 @@ class ModelSpec:
         pandas.DataFrame
             The rows that the model uses, with any counts that it derives.
         """
-        roles = filter(None, [*run_columns(self), self.condition, self.drift, self.noise.by])
-        read = [*roles, *self.task.columns(), *self.covariates.columns]
+        roles = filter(None, [*run_columns(self), self.condition, self.drift])
+        read = [*roles, *self.task.columns(), *self.noise.columns(), *self.covariates.columns]
+        read += self.questions.columns() if self.questions else []
         return counted(
             self, self.data.rows(table.as_trials(trials), self.response, run_columns(self), read)
         )
@@ -104,7 +114,9 @@ def has_many_priors(spec: ModelSpec) -> bool:
 
 def terms_of(spec: ModelSpec, less: Collection[str] = ()) -> tuple[Term, ...]:
     """The nuisance terms. Unless they were asked for by name, none is of a kind in `less`."""
-    less = {*less, *spec.observer.stands_for}
+    less = {*less, *spec.observer.stands_for, *spec.task.absorbs}
+    if not spec.questions:
+        less.add(Confidence.kind)
     if spec.subject and spec.pooling == "partial":
         # A lower weight shrinks the differences between people's priors too, so it would be
         # found in a group of true Bayesians.
@@ -120,6 +132,7 @@ def in_words(spec: ModelSpec, used: Sequence[Term] | None = None) -> dict[str, s
         "Task": spec.task.describe(),
         "Observer": spec.observer.describe() if spec.task.has_beliefs else _encoded(spec),
         "Response": f"column {spec.response!r}",
+        "Asked": spec.questions and spec.questions.describe(),
         "Noise": spec.noise.describe(spec.task, FrequentLapses() not in terms),
         "Nuisance": "; ".join(each.describe() for each in terms) or "none",
         "Pooling": describe_pooling(

@@ -1,9 +1,11 @@
 """Estimates on their way to being responses: what nuisance terms act on."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytensor.tensor as pt
 
 from bayesprior.core.estimates import Estimates
@@ -13,8 +15,12 @@ from bayesprior.graphs import Array, Tensor, data, take_rows
 from bayesprior.noise.counts import CountResponses, CountScale
 from bayesprior.noise.families import Family
 from bayesprior.noise.heaped import HeapedResponses
+from bayesprior.noise.mixed import WithChances
 from bayesprior.noise.responses import Responses
-from bayesprior.noise.scale import ResponseScale
+from bayesprior.noise.scale import OVERSHOOT, ResponseScale
+from bayesprior.noise.sharing import Earlier, given_earlier
+
+CHANCE_SIGMA = (0.07, 0.8, 0.005)  # the median, log SD and floor of its hyperprior
 
 
 class Carried(NamedTuple):
@@ -42,6 +48,7 @@ class Answering:
     shares: Tensor = None  # of responses rounded to each of the design's steps, then of the rest
     repeat: Tensor = None  # the chance of giving the previous response again
     carried: tuple[Carried, ...] = ()
+    chances: Estimates | None = None  # for rows that ask for one, as no term moves it
 
     def shifted(self, by: Tensor) -> "Answering":
         return replace(self, estimates=replace(self.estimates, values=self.estimates.values + by))
@@ -61,7 +68,8 @@ class Answering:
         """With one more shift, which is none where a value is NaN."""
         return replace(self, carried=(*self.carried, Carried(weight, np.nan_to_num(values), less)))
 
-    def before_history(self, scope: Scope) -> Responses:
+    def before_history(self, scope: Scope) -> tuple[Responses, Tensor]:
+        """With the part of each member's variance that is not the response noise's, if any."""
         centre, variance = self.estimates.values, self.estimates.variance
         sd, lapse = (
             scope.value(each)[:, None] if isinstance(each, Parameter) else data(each)[None, None]
@@ -71,24 +79,51 @@ class Answering:
             square = (centre * data(1 / self.scale.axis.middle)) ** 2 + 1e-4
             is_weber = isinstance(self.growth, float)
             sd *= pt.sqrt(square) if is_weber else pt.exp(self.growth / 2 * pt.log(square))
+        if self.chances and scope.asked:
+            either = partial(pt.switch, data(1.0 * scope.asked.is_chance)[:, None])
+            noise = scope.value(Parameter.positive("chance_sigma", *CHANCE_SIGMA))[:, None]
+            centre, sd = either(self.chances.values, centre), either(noise, sd)
+            variance = None if variance is None else either(self.chances.variance, variance)
         sd = sd if variance is None else pt.sqrt(sd**2 + variance)
         weight = pt.ones((1, 1)) if self.estimates.weights is None else self.estimates.weights
-        form = self.family, self.scale, self.lapse != 0
+        form, ends = (self.family, self.scale, self.lapse != 0), self._ends(scope.current)
         if isinstance(self.scale, CountScale):
-            return CountResponses(*form, centre, weight, pt.sqrt(centre), lapse)
-        if scope.design.steps is None:
-            return Responses(*form, centre, weight, sd, lapse)
-        none, steps = pt.zeros((1, 1)), scope.design.steps
+            return CountResponses(*form, centre, weight, pt.sqrt(centre), lapse), None
+        if (steps := scope.design.steps) is None:
+            return Responses(*form, centre, weight, sd, lapse, ends=ends), variance
+        none = pt.zeros((1, 1))
         shares = none + 1 if self.shares is None else self.shares
-        repeat = none if self.repeat is None else self.repeat
-        return HeapedResponses(*form, centre, weight, sd, lapse, shares, repeat, none, steps)
+        heaps = shares, none if self.repeat is None else self.repeat, none, steps
+        return HeapedResponses(*form, centre, weight, sd, lapse, *heaps, ends=ends), variance
 
     def responses(self, scope: Scope, rows: Array, known: Array, which: Array) -> Responses:
         """Of these `rows` of the table. Each of the `known` rows is like `which` of the scope's."""
         like = np.full(len(scope.trials), -1)
         like[known] = which
-        which, responses = data(like[rows]), self.before_history(scope)
-        responses = responses.take(which)
+        (plain, variance), history = self.before_history(scope), scope.history
+        responses = self._after_the_last(plain, scope, like, rows)
+        if history and history.earlier is not None and variance is not None:
+            columns = history.earlier[rows].T
+            earlier = [self._earlier(plain, variance, scope, like, rows, x) for x in columns]
+            responses = given_earlier(responses, variance[data(like[rows])], earlier)
+        if self.chances and scope.asked:
+            return WithChances.of(responses, data(1.0 * scope.asked.is_chance[like[rows]])[:, None])
+        return responses
+
+    def _ends(self, trials: pd.DataFrame) -> Tensor:
+        """Drawn in to the nearest responses that the scale allows."""
+        if not any(self.scale.columns):
+            return None
+        ends = self.scale.ends_in(trials)
+        if step := self.scale.resolution:
+            ends = np.ceil(ends / [step, -step] - 1e-9) * [step, -step]
+        return pt.specify_shape(data(ends), (None, 2))
+
+    def _after_the_last(
+        self, plain: Responses, scope: Scope, like: Array, rows: Array
+    ) -> Responses:
+        which = data(like[rows])
+        responses = plain.take(which)
         if scope.history is None:
             return responses
         shift, previous = 0, scope.history.previous[rows]
@@ -102,3 +137,19 @@ class Answering:
         if isinstance(responses, HeapedResponses) and self.repeat is not None:
             return responses.after(scope.history.previous_response[rows])
         return responses
+
+    def _earlier(
+        self, plain: Responses, variance: Tensor, scope: Scope, like: Array, own: Array, rows: Array
+    ) -> Earlier:
+        """The reports in `rows`, which came before those in `own`."""
+        assert scope.history and scope.asked
+        is_there = (rows >= 0) & (like[rows] >= 0)
+        rows = np.where(is_there, rows, own)
+        given, is_chance = scope.history.response[rows], scope.asked.is_chance[like[rows]]
+        ends = np.where(is_chance[:, None], [0, 1], self.scale.ends_in(scope.trials)[rows])
+        side = is_there * (1 * (given >= ends[:, 1]) - (given <= ends[:, 0]))
+        stray = np.where(side, OVERSHOOT, np.where(is_chance, 1, 1 / self.scale.axis.span))
+        responses = self._after_the_last(plain, scope, like, rows)
+        rounding = responses.rounding_variance() * data(1.0 * ~is_chance)[:, None]
+        variance, given = variance[data(like[rows])], np.nan_to_num(given)
+        return Earlier(responses, variance, rounding, given, is_there, side, stray)

@@ -40,6 +40,10 @@ class HeapedResponses(Responses):
         has_one, previous = data(1.0 * ~np.isnan(previous)), data(np.nan_to_num(previous))
         return replace(self, repeat=self.repeat * has_one[:, None], previous=previous[:, None])
 
+    def rounding_variance(self) -> Tensor:
+        steps = [step or self.scale.resolution or 0.0 for step in self._steps]
+        return (self.shares * data(np.square(steps) / 12)).sum(axis=1, keepdims=True)
+
     def log_likelihood(self, response: Tensor) -> Tensor:
         fresh = self._summed(response, lambda each, at: pt.exp(each.log_likelihood(at)))
         is_repeat = abs(self._since_previous(response)) < 1
@@ -62,9 +66,9 @@ class HeapedResponses(Responses):
         return self.normal_score(response)
 
     def draw(self, rng: np.random.Generator) -> Array:
-        drawn = [self._rounded(step, float).draw(rng) for step in self._steps]
+        drawn = [self._rounded(step, np.array).draw(rng) for step in self._steps]
         passed = self.shares.cumsum(axis=-1)[..., :-1] < rng.random((*drawn[0].shape, 1))
-        fresh = np.choose(passed.sum(axis=-1), drawn).clip(self.scale.low, self.scale.high)
+        fresh = np.choose(passed.sum(axis=-1), drawn).clip(self.bounded.low, self.bounded.high)
         return np.where(rng.random(fresh.shape) < self.repeat[..., 0], self.previous[..., 0], fresh)
 
     def _or_repeat(self, fresh: Tensor, repeated: Tensor) -> Tensor:
@@ -89,27 +93,26 @@ class HeapedResponses(Responses):
 
     def _rounded(self, step: float | None, number: Any = data) -> Responses:
         """On a scale whose ends are moved out to multiples of the step."""
-        plain = Responses(self.family, self.scale, self.lapses, *super().parameters.values())
+        plain = Responses(self.family, self.scale, self.lapses, **super().parameters)
         if step is None:
             return plain
-        low, high = self._ends(step)
+        low, high = _outward(self.scale.low, -step), _outward(self.scale.high, step)
         scale = replace(self.scale, low=low, high=high, resolution=step)
         sd = np.sqrt(self.sd**2 + number(THRESHOLD_SD * step) ** 2)
+        if any(scale.columns):
+            plain = replace(plain, ends=_outward(self.ends, number([-step, step])))
         return replace(plain, scale=scale, sd=sd)
 
-    def _ends(self, step: float) -> tuple[float, float]:
-        low, high = np.round([self.scale.low / step, self.scale.high / step], 9)
-        return float(np.floor(low) * step), float(np.ceil(high) * step)
-
     def _at_ends(self, response: Tensor) -> tuple[Tensor, Tensor]:
-        slack = 1e-9 * self.scale.axis.span
-        return response <= data(self.scale.low + slack), response >= data(self.scale.high - slack)
+        slack, scale = 1e-9 * self.scale.axis.span, self.bounded
+        return response <= data(scale.low) + data(slack), response >= data(scale.high) - data(slack)
 
     def _multiples_around(self, response: Tensor, step: float) -> tuple[Tensor, Tensor]:
         """The multiples at or below and at or above. They are equal for a response on a heap."""
         slack, size = data(self.steps.unit / 2 / step * (1 - 1e-6)), data(step)
         around = pt.floor(response / size + slack) * size, pt.ceil(response / size - slack) * size
-        (is_low, is_high), (low, high) = self._at_ends(response), map(data, self._ends(step))
+        (is_low, is_high), scale = self._at_ends(response), self._rounded(step).bounded
+        low, high = data(scale.low), data(scale.high)
         lower, upper = (pt.switch(is_low, low, pt.switch(is_high, high, each)) for each in around)
         return lower, upper
 
@@ -127,3 +130,8 @@ class HeapedResponses(Responses):
             found = pt.concatenate([pt.zeros(1), likelihood(each.take(on), lower[on])])
             total += share * per_unit * found[pt.cumsum(is_on.astype("int64")) * is_on]
         return total
+
+
+def _outward(end: Any, step: Any) -> Any:
+    """The next multiple of a step, in the direction of its sign."""
+    return np.ceil(end / step - 1e-9) * step

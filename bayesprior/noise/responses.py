@@ -1,6 +1,6 @@
 """The distribution of each trial's response."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,8 @@ from bayesprior.noise.scale import CategoryScale, ResponseScale
 class Responses:
     """A lapse, or else noise about one of a weighted set of centres; then rounded and censored.
 
-    `centre`, `weight` and `sd` broadcast to trials × members, and `lapse` to trials × 1.
+    `centre`, `weight` and `sd` broadcast to trials × members, and `lapse` to trials × 1. If the
+    scale's ends are columns, `ends` is trials × 2.
     """
 
     family: Family
@@ -26,10 +27,17 @@ class Responses:
     weight: Tensor
     sd: Tensor
     lapse: Tensor
+    ends: Tensor = field(default=None, kw_only=True)
 
     @property
     def parameters(self) -> dict[str, Tensor]:
-        return {name: getattr(self, name) for name in ("centre", "weight", "sd", "lapse")}
+        names = "centre", "weight", "sd", "lapse", *["ends"] * any(self.scale.columns)
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def bounded(self) -> ResponseScale:
+        """The scale, with each trial's own ends."""
+        return self.scale.within(self.ends)
 
     def given(self, *parameters: Any) -> Self:
         return replace(self, **dict(zip(self.parameters, parameters, strict=True)))
@@ -51,15 +59,19 @@ class Responses:
         apart = self.scale.axis.wrap(self.centre - self.mean()[:, None], data)
         return (self.weight * (apart**2 + self.sd**2)).sum(axis=-1)
 
+    def rounding_variance(self) -> Tensor:
+        """About what rounding adds to that."""
+        return data((self.scale.resolution or 0.0) ** 2 / 12)
+
     def log_likelihood(self, response: Tensor) -> Tensor:
         if self.scale.is_discrete:
             return self._log_mass(response)
         log_density = self.family.log_density(self._z(response))
-        exact = self._mix(log_density, self.weight / self.sd, self.scale.lapse_density(response))
+        exact = self._mix(log_density, self.weight / self.sd, self.bounded.lapse_density(response))
         if not self.scale.is_censored:
             return exact
         # The CDF is slow, so only the few censored trials pay for it.
-        start, end = self.scale.interval(response)
+        start, end = self.bounded.interval(response)
         censored = pt.nonzero(end > start)[0]
         return exact[censored].set(self.take(censored)._log_mass(response[censored]))
 
@@ -69,8 +81,8 @@ class Responses:
         return pt.exp(pt.log(of_lapse) - self.log_likelihood(response))
 
     def lapse_likelihood(self, response: Tensor) -> Tensor:
-        start, end = self.scale.interval(response)
-        scale = self.scale
+        start, end = self.bounded.interval(response)
+        scale = self.bounded
         return pt.switch(end > start, scale.lapse_mass(response), scale.lapse_density(response))
 
     def tails(self, response: Tensor) -> tuple[Tensor, Tensor]:
@@ -104,7 +116,7 @@ class Responses:
         centre, sd = (np.take_along_axis(each, member, axis=-1)[..., 0] for each in (centre, sd))
         on_task = self._on_task(rng, centre, sd)
         lapsed = rng.random(shape) < self.lapse[..., 0]
-        return np.where(lapsed, self.scale.draw_lapses(rng, shape), self.scale.record(on_task))
+        return np.where(lapsed, self.bounded.draw_lapses(rng, shape), self.bounded.record(on_task))
 
     def _above_each_boundary(self, scale: CategoryScale) -> list[Tensor]:
         edges = scale.categories.boundaries
@@ -119,7 +131,7 @@ class Responses:
     def _z_interval(self, response: Tensor) -> tuple[Tensor, Tensor]:
         if not (self.scale.is_discrete or self.scale.is_censored):
             return self._z(response), self._z(response)
-        start, end = self.scale.interval(response)
+        start, end = self.bounded.interval(response)
         if self.scale.axis.period:  # both ends go the same way round as the middle
             half = (end - start)[:, None] / 2 / self.sd
             return self._z(response) - half, self._z(response) + half
@@ -132,7 +144,7 @@ class Responses:
         return (self.weight * below).sum(axis=-1), (self.weight * above).sum(axis=-1)
 
     def _log_mass(self, response: Tensor) -> Tensor:
-        of_lapse = self.scale.lapse_mass(response)
+        of_lapse = self.bounded.lapse_mass(response)
         if isinstance(self.scale, CategoryScale) and len(self.scale.categories.labels) == 2:
             # Each interval has one end, which more than halves the work.
             edge = self._z(data(self.scale.categories.boundaries[0]) + 0 * response)

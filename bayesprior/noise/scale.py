@@ -1,7 +1,7 @@
 """The scale on which responses are recorded: its ends and steps, and where lapses fall on it."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,15 +21,42 @@ FAR = 1e6  # in windows: the end of an interval that has none
 
 @dataclass(frozen=True)
 class ResponseScale:
-    """A line, with or without ends. `stated` is whether the user gave them."""
+    """A line, with or without ends. `stated` is whether responses cannot pass them.
+
+    An end that is one of the `columns` has a value for each trial, which `within` puts in place.
+    """
 
     axis: Axis
-    low: float = -np.inf
-    high: float = np.inf
+    low: Any = -np.inf
+    high: Any = np.inf
     resolution: float | None = None
     stated: bool = False
     has_units: bool = True  # those of θ, in which a slip can be seen
     guesses: float = 0.0  # without two ends: the share of lapses that are uniform over the window
+    columns: tuple[str | None, str | None] = (None, None)
+
+    def ends_in(self, trials: pd.DataFrame) -> Array:
+        """Trials × low and high."""
+        low, high = (
+            table.numbers(trials, column or end)
+            for column, end in zip(self.columns, (self.low, self.high), strict=True)
+        )
+        for column in filter(None, self.columns):
+            remedy = "A trial's bounds must run from low to high."
+            table.refuse(trials, column, low >= high, "leaves no room for a response", remedy)
+        return np.column_stack([low, high])
+
+    def within(self, ends: Any) -> Self:
+        """With those ends, as an array or a graph."""
+        low, high = self.columns
+        return replace(
+            self, low=ends[..., 0] if low else self.low, high=ends[..., 1] if high else self.high
+        )
+
+    @property
+    def has_ends(self) -> list[bool]:
+        pairs = zip(self.columns, (self.low, self.high), strict=True)
+        return [bool(column or np.isfinite(end)) for column, end in pairs]
 
     @property
     def is_discrete(self) -> bool:
@@ -38,11 +65,11 @@ class ResponseScale:
 
     @property
     def is_censored(self) -> bool:
-        return bool(np.isfinite([self.low, self.high]).any())
+        return any(self.has_ends)
 
     @property
     def uniform_lapses(self) -> bool:
-        return bool(np.isfinite([self.low, self.high]).all())
+        return all(self.has_ends)
 
     @property
     def lapse_range(self) -> tuple[float, float]:
@@ -59,7 +86,8 @@ class ResponseScale:
         median = np.nanmedian(response)
         # Noise can carry a response a little past θ's own range, but not past a slider's end.
         slack = axis.span * (1e-6 if self.stated else 0.5)
-        outside = (response < self.low - slack) | (response > self.high + slack)
+        low, high = self.ends_in(trials).T
+        outside = (response < low - slack) | (response > high + slack)
         least, most = np.nanmin(response), np.nanmax(response)
         remedy = "Correct or empty those cells, or give the true bounds of the response scale."
         if self.high <= 1 < median:
@@ -67,7 +95,9 @@ class ResponseScale:
                 f"The responses run from {least:g} to {most:g}. Give the two that stand for 0 and "
                 "1: for percentages, --rescale 0 100, or Selection(rescale=(0, 100))."
             )
-        table.refuse(trials, name, outside, f"is outside {self.low:g} to {self.high:g}", remedy)
+        pairs = zip(self.columns, (self.low, self.high), strict=True)
+        ends = " to ".join(repr(column) if column else f"{end:g}" for column, end in pairs)
+        table.refuse(trials, name, outside, f"is outside {ends}", remedy)
         return response
 
     def read(self, trials: pd.DataFrame, name: str) -> Array:
@@ -128,10 +158,13 @@ class ResponseScale:
     def record(self, values: Array) -> Array:
         """Round and censor. Steps count from the lower bound, if there is one."""
         if self.resolution:
-            origin = self.low if np.isfinite(self.low) else 0.0
+            origin = self.low if self.has_ends[0] else 0.0
             steps = np.round((values - origin) / self.resolution)
             values = np.round(origin + steps * self.resolution, 12)
         return np.clip(values, self.low, self.high)
+
+
+CHANCES = ResponseScale(Axis(0, 1, 1), 0.0, 1.0, stated=True, has_units=False)
 
 
 @dataclass(frozen=True)

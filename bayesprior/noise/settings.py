@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from math import inf
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat
@@ -27,6 +28,8 @@ LAPSE_SPREAD_LOG_SD = 0.2
 SIGMA_FLOOR = 0.001
 SIGMA_FLOOR_IN_STEPS = 0.15
 
+type Bound = Annotated[float | str, Field(union_mode="left_to_right")]
+
 
 @part
 class Noise:
@@ -38,8 +41,9 @@ class Noise:
         For each of the first three, σ is the SD. The last is for spike counts.
     lapse : "infer" or float
         The rate of responses that ignore the trial.
-    bounds : (float, float), optional
-        The ends of the response scale, where responses are censored. By default, θ's own.
+    bounds : (float or str, float or str), optional
+        The ends of the response scale, where responses are censored. Either may be a column. By
+        default, θ's own.
     resolution : float, optional
         The step to which responses are rounded.
     by : str, optional
@@ -58,7 +62,7 @@ class Noise:
 
     family: Annotated[Family, Parsed()] = Gaussian()
     lapse: Literal["infer"] | Annotated[float, Field(ge=0, lt=1)] = "infer"
-    bounds: tuple[float, float] | None = None
+    bounds: tuple[Bound, Bound] | None = None
     resolution: PositiveFloat | None = None
     by: str | None = None
     bias: bool = False
@@ -66,7 +70,8 @@ class Noise:
     scaling: Literal["constant", "weber"] = "constant"
 
     def __post_init__(self) -> None:
-        if self.bounds and not self.bounds[0] < self.bounds[1]:
+        low, high = _numbers(self.bounds or (0, 1))
+        if not low < high:
             raise InputError(f"The response's bounds {self.bounds} must run from low to high.")
 
     @classmethod
@@ -102,7 +107,7 @@ class Noise:
             self.scaling == "weber" and "in proportion to the estimate",
             self.by and f"one σ for each level of {self.by!r}",
             lapse if self.lapse == "infer" else f"lapse rate fixed at {self.lapse:g}",
-            self.bounds and f"censored at {self.bounds[0]:g} and {self.bounds[1]:g}",
+            self.bounds and "censored at " + " and ".join(map(_describe_bound, self.bounds)),
             self.resolution and f"rounded to steps of {self.resolution:g}",
         ]
         return "; ".join(
@@ -117,11 +122,14 @@ class Noise:
             return CategoryScale(axis, has_units=False, categories=categories)
         if axis.period:
             return CircleScale(axis, resolution=self.resolution, has_units=False)
-        low, high = self.bounds or task.support
-        stated = bool(self.bounds)
-        return ResponseScale(
-            axis, float(low), float(high), self.resolution, stated, task.has_beliefs
-        )
+        bounds = self.bounds or task.response_bounds()
+        low, high = (each if isinstance(each, str) else None for each in bounds)
+        stated = bool(self.bounds or low or high)
+        ends = _numbers(bounds)
+        return ResponseScale(axis, *ends, self.resolution, stated, task.has_beliefs, 0, (low, high))
+
+    def columns(self) -> list[str]:
+        return [each for each in (self.by, *(self.bounds or ())) if isinstance(each, str)]
 
     def sigma_floor(self, axis: Axis) -> float:
         return max(SIGMA_FLOOR * axis.span, SIGMA_FLOOR_IN_STEPS * (self.resolution or 0))
@@ -138,6 +146,18 @@ class Noise:
             raise InputError("Noise in proportion to the estimate needs estimates above 0.")
         growth = 1.0 if self.scaling == "weber" else None
         return Answering(self.family, scale, estimates, sigma, lapse, growth)
+
+
+def _numbers(bounds: tuple[Bound, Bound]) -> tuple[float, float]:
+    """A column could hold any."""
+    low, high = bounds
+    return -inf if isinstance(low, str) else float(low), inf if isinstance(high, str) else float(
+        high
+    )
+
+
+def _describe_bound(bound: Bound) -> str:
+    return repr(bound) if isinstance(bound, str) else f"{bound:g}"
 
 
 def lapse_rate(most: float = MOST_LAPSES, logit_sd: float = LAPSE_RATE[1]) -> Parameter:

@@ -1,6 +1,7 @@
 """Nuisance terms: what people do to an estimate that a free-form prior would otherwise absorb."""
 
 from bayesprior.nuisance.base import Term
+from bayesprior.nuisance.confidence import Confidence
 from bayesprior.nuisance.distortion import Bias, Gain
 from bayesprior.nuisance.evidence import EvidenceWeight
 from bayesprior.nuisance.growth import NoiseGrowth
@@ -11,6 +12,7 @@ from bayesprior.nuisance.repeats import Repeats
 
 __all__ = [
     "Bias",
+    "Confidence",
     "EvidenceWeight",
     "FrequentLapses",
     "Gain",

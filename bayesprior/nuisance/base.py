@@ -16,7 +16,6 @@ from bayesprior.noise.answering import Answering
 from bayesprior.parts import Registry
 from bayesprior.tasks import Task
 
-SPREAD_LOG_SD = 0.2
 CHANCE = (0.1, 1.5)  # the median, and the SD of the logit
 CHANCE_IN_WORDS = "LogitNormal(logit {}, {})".format(*CHANCE)
 MOST_BELOW_ZERO = 0.17  # of the window: as far as its margin reaches past a stimulus of 0
@@ -54,15 +53,6 @@ class Term(Registry, ABC):
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         """The term's effect, given a column of values for each of its parameters."""
         return answering
-
-
-def mimicking(parameter: Parameter, neutral: float) -> Parameter:
-    """One whose differences between people could as well be differences between their priors.
-
-    Responses barely say which, so its spread is held near its typical value. Left free, the two
-    spreads trade places along a funnel that chains do not cross.
-    """
-    return replace(parameter, neutral=neutral, spread_log_sd=SPREAD_LOG_SD)
 
 
 def chance_of(name: str) -> Parameter:

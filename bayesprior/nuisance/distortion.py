@@ -9,7 +9,7 @@ from bayesprior.core.scope import Scope
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
-from bayesprior.nuisance.base import Term, is_magnitude, mimicking, needs_a_value
+from bayesprior.nuisance.base import Term, is_magnitude, needs_a_value
 from bayesprior.parts import part
 from bayesprior.tasks import Circular, Task
 
@@ -66,7 +66,7 @@ class Bias(_Distortion):
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
         axis, (sd, spike) = task.response_axis(design.axis), self._hyperprior(design)
-        shift = mimicking(Parameter.real("bias", 0, sd * axis.span), 0.0)
+        shift = Parameter.real("bias", 0, sd * axis.span).mimicking(0.0)
         # People tend to scale a magnitude about zero, which shifts the middle of the window too.
         reach = min(axis.middle / axis.span, 1) * (is_magnitude(task, axis) and not self.expected)
         follows = "gain", reach / sd
@@ -110,7 +110,7 @@ class Gain(_Distortion):
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
         sd, spike = self._hyperprior(design)
-        gain = mimicking(Parameter.positive("gain", 1, sd), 1.0)
+        gain = Parameter.positive("gain", 1, sd).mimicking(1.0)
         return [replace(gain, role="mimics_prior", spike=spike, effect_unit=self.effect_unit)]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:

@@ -9,7 +9,7 @@ from bayesprior.core.design import Design
 from bayesprior.core.parameters import Parameter
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
-from bayesprior.nuisance.base import Term, mimicking
+from bayesprior.nuisance.base import Term
 from bayesprior.parts import part
 from bayesprior.tasks import Task
 from bayesprior.tasks.recorded import LIKELIHOOD_POWER, RecordedTask
@@ -35,7 +35,7 @@ class EvidenceWeight(Term):
 
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
         power = Parameter(LIKELIHOOD_POWER, 0.0, LOG_SD, _capped, role="mimics_prior")
-        return [mimicking(replace(power, effect_unit=0.7), 1.0)]
+        return [replace(power, effect_unit=0.7).mimicking(1.0)]
 
 
 def _capped(x: Tensor) -> Tensor:

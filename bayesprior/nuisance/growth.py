@@ -10,7 +10,7 @@ from bayesprior.core.scope import Scope
 from bayesprior.graphs import Tensor
 from bayesprior.noise import Noise
 from bayesprior.noise.answering import Answering
-from bayesprior.nuisance.base import Term, is_magnitude, mimicking, needs_a_value
+from bayesprior.nuisance.base import Term, is_magnitude, needs_a_value
 from bayesprior.parts import part
 from bayesprior.tasks import Circular, Task
 
@@ -39,7 +39,7 @@ class NoiseGrowth(Term):
     def parameters(self, task: Task, design: Design) -> list[Parameter]:
         if not is_magnitude(task, design.axis):
             return []
-        return [mimicking(Parameter.real("noise_growth", 0, EXPONENT_SD), 0.0)]
+        return [Parameter.real("noise_growth", 0, EXPONENT_SD).mimicking(0.0)]
 
     def apply(self, answering: Answering, values: list[Tensor], scope: Scope) -> Answering:
         return replace(answering, growth=values[0]) if values else answering

@@ -6,15 +6,16 @@ from typing import Any, ClassVar, Self
 
 from bayesprior.core.estimates import Estimates
 from bayesprior.core.scope import Scope
+from bayesprior.losses.asked import about
 from bayesprior.parts import Registry
 from bayesprior.tasks import Discrimination, Task
 from bayesprior.tasks.hidden import HiddenTask
 
 
 class Observer(Registry, ABC):
-    # Nuisance terms that would do this observer's own work, and so turn its rivals into it.
     """How what was shown becomes an estimate. A subclass has to define `estimates`."""
 
+    # Nuisance terms that would do this observer's own work, and so turn its rivals into it.
     stands_for: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
@@ -32,6 +33,15 @@ class Observer(Registry, ABC):
     @abstractmethod
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         """The weighted set of estimates for each of the scope's trials."""
+
+    def reports(self, task: Task, scope: Scope) -> Estimates:
+        """The same where trials ask questions. By default it is as unsure as the evidence is."""
+        estimates = self.estimates(task, scope)
+        return about(estimates, task.evidence(scope, None).variance(), scope)
+
+    def suited_to(self, task: Task) -> Self:
+        """With any setting that was left to the task."""
+        return self
 
 
 def needs_a_value(task: Task) -> str | None:

@@ -4,6 +4,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from bayesprior.core.estimates import Estimates
+from bayesprior.core.history import rows_before
 from bayesprior.core.parameters import Parameter
 from bayesprior.core.scope import Scope
 from bayesprior.graphs import Array, data
@@ -43,9 +44,8 @@ class DeltaRule(Observer):
             rows = last[rows]
         else:
             news = task.ml_estimate(scope.trials, axis)
-        past, depth = _history(
-            previous, rows, MEMORY_FOR_OUTCOMES if running else MEMORY_FOR_STIMULI
-        )
+        past = rows_before(previous, rows, MEMORY_FOR_OUTCOMES if running else MEMORY_FOR_STIMULI)
+        depth = (past >= 0).sum(axis=1)
         latest = data(news[rows])[:, None]
         offsets = np.where(past < 0, 0, axis.wrap(news[past] - news[rows, None]))
 
@@ -77,12 +77,3 @@ def _outcomes(stimuli: Array, previous: Array) -> tuple[Array, Array, Array]:
     before = np.arange(count.sum()) - 1
     before[last - count + 1] = np.where(follows, last[previous], -1)
     return np.repeat(np.where(n > 0, k / np.maximum(n, 1), 0.5), count), before, last
-
-
-def _history(previous: Array, rows: Array, most: int) -> tuple[Array, Array]:
-    """For each row, the rows before it from the latest back, padded with -1; and how many."""
-    past = [previous[rows]]
-    while len(past) < most and (past[-1] >= 0).any():
-        past.append(np.where(past[-1] < 0, -1, previous[past[-1]]))
-    table = np.column_stack(past)
-    return table, (table >= 0).sum(axis=1)

@@ -14,17 +14,22 @@ from bayesprior.tasks import Binomial, Task
 ANCHOR_SD = 0.3  # in windows, about the middle
 
 
-def anchor(scope: Scope) -> Tensor:
+def anchor(scope: Scope, name: str = "anchor") -> Tensor:
     """A value of θ, as a column."""
     axis = scope.axis
     # On a circle this is wide enough to favour no direction.
     sd = axis.span * (ANCHOR_SD if axis.has_ends else 0.5)
-    return scope.value(Parameter.real("anchor", axis.middle, sd))[:, None]
+    return scope.value(Parameter.real(name, axis.middle, sd))[:, None]
 
 
 def maximum_likelihood(task: Task, scope: Scope) -> Estimates:
     evidence = task.evidence(scope, None)
-    return evidence.on_trials(evidence.ml_estimates())
+    seen = evidence.on_trials(evidence.ml_estimates())
+    if not task.blank:
+        return seen
+    is_blank = data(1.0 * task.is_blank(scope.current))[:, None]
+    guess = anchor(scope, "guess")
+    return seen.mapped(lambda values: values + is_blank * (guess - values))
 
 
 @part

@@ -34,7 +34,8 @@ class Conservative(Bayesian):
         it fixed.
     loss : Loss, str or callable
         "squared" (the mean), "absolute" (the median), "zero_one" (the mode), "power" (with the
-        exponent inferred) or a function D(estimate, θ).
+        exponent inferred), "lopsided" or a function D(estimate, θ). By default the mean or, for
+        everyday predictions, the median.
     """
 
     kind = "conservative"
@@ -42,6 +43,10 @@ class Conservative(Bayesian):
 
     def describe(self) -> str:
         return f"raises the likelihood to a power ~ LogNormal(0, 0.7), then {super().describe()}"
+
+    def objection(self, task: Task) -> str | None:
+        is_absorbed = self.stands_for[0] in task.absorbs
+        return "a power of its likelihood is just another prior" if is_absorbed else None
 
     def estimates(self, task: Task, scope: Scope) -> Estimates:
         evidence = task.evidence(scope, scope.slot(self.prior.on(scope.axis, task.usual_family)))

@@ -13,7 +13,7 @@ from bayesprior.data.trials import as_trials, matching
 from bayesprior.errors import InputError
 from bayesprior.fit.archive import Archive, reading
 from bayesprior.graphs import one_thread
-from bayesprior.model.responses import as_written, rescaled
+from bayesprior.model.responses import as_written, by_scale
 from bayesprior.model.spec import ModelSpec, has_many_priors
 from bayesprior.model.user_code import required
 from bayesprior.parts import to_record
@@ -62,6 +62,8 @@ class AdaptiveDesign:
             raise InputError(
                 "Design for one subject at a time, with no subject, condition, drift or covariate."
             )
+        if model.questions and model.questions.trial:
+            raise InputError("Each candidate is a trial of its own: set Questions(trial=None).")
         candidates = as_trials(candidates)
         if len(candidates) > MAX_CANDIDATES:
             raise InputError(
@@ -103,8 +105,8 @@ class AdaptiveDesign:
         shown = self._offered if stimulus is None else self._find(stimulus)
         if shown < 0:
             raise InputError("No stimulus is waiting for a response. Call next(), or name one.")
-        row = pd.DataFrame({self.model.response: [response]})
-        value = self._scale.read_cells(rescaled(self.model, row), self.model.response)
+        row = self.candidates.iloc[[shown]].assign(**{self.model.response: [response]})
+        value = by_scale(self.model, row, self._scale.read_cells)
         self._shown, self._responses = np.r_[self._shown, shown], np.r_[self._responses, value]
         self._offered = -1
         self._refit()

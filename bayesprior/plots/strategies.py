@@ -58,13 +58,14 @@ def disagreement(comparison: Comparison, *, ax: Axes | None = None, most: int = 
     """
     ax, best = axes(ax), comparison.fits[comparison.best]
     axis = best.design.axis
-    stimulus = best.model.task.ml_estimate(best.trials, axis)[best.answered]
+    shown = best.has_stimulus | best.is_chance.all()
+    stimulus = best.model.task.ml_estimate(best.trials, axis)[best.answered[shown]]
     bins = quantile_bins(stimulus)
     x = pd.Series(stimulus).groupby(bins).mean()
     for place, name in enumerate(comparison.table.index[:most]):
         fit = comparison.fits[name]
-        scored = outliers(fit).iloc[fit.answered]
-        errors = pd.Series(axis.wrap(fit.responses - scored["estimate"].to_numpy()))
+        scored = outliers(fit).iloc[fit.answered[shown]]
+        errors = pd.Series(axis.wrap(fit.responses[shown] - scored["estimate"].to_numpy()))
         errors = errors.mask(scored["flagged"].to_numpy()).groupby(bins)
         apart = axis.theta_at(axis.position_of(x) + 0.008 * (place - most / 2))
         ax.errorbar(

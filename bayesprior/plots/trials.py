@@ -10,12 +10,13 @@ from bayesprior.analysis.summary import LEVEL
 from bayesprior.data.trials import row_numbers
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array
+from bayesprior.noise.scale import CHANCES
 from bayesprior.plots.style import COLOURS, GREY, axes, legend, plain
 
 MOST_DRAWN_AS_VECTORS = 2000
 
 
-def responses(fit: Result, *, ax: Axes | None = None) -> Axes:
+def responses(fit: Result, *, ax: Axes | None = None, chances: bool = False) -> Axes:
     """Plot each response against the model's estimate for its trial.
 
     Parameters
@@ -24,13 +25,17 @@ def responses(fit: Result, *, ax: Axes | None = None) -> Axes:
         What to draw.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, in a new figure.
+    chances : bool
+        Whether to show the rows that state a chance, where there are others too.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    ax, scored = axes(ax), score(fit).iloc[fit.answered]
-    estimate, axis = scored["estimate"].to_numpy(), fit.model.task.response_axis(fit.axis)
+    chances = bool(fit.is_chance.all() or (chances and fit.is_chance.any()))
+    shown, axis = fit.is_chance == chances, fit.model.task.response_axis(fit.axis)
+    ax, scored, given = axes(ax), score(fit).iloc[fit.answered[shown]], fit.responses[shown]
+    estimate, axis = scored["estimate"].to_numpy(), CHANCES.axis if chances else axis
     ends = [estimate.min(), estimate.max()]
     ax.plot(ends, ends, color=GREY, lw=1, zorder=3)
     if fit.model.task.choices():
@@ -39,7 +44,7 @@ def responses(fit: Result, *, ax: Axes | None = None) -> Axes:
     _scatter(
         ax,
         estimate,
-        estimate + axis.wrap(fit.responses - estimate),
+        estimate + axis.wrap(given - estimate),
         scored["flagged"].to_numpy(),
         limits,
     )

@@ -12,6 +12,7 @@ from bayesprior.core.parameters import Latents
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
+from bayesprior.priors.parametric import base_mass
 
 
 @part
@@ -36,7 +37,7 @@ class Dirichlet(Prior):
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
         basis = np.eye(axis.cells) if self.size == "cells" else axis.spline_basis(self.size)
-        return _Mixture(self.concentration, basis, len(basis))
+        return _Mixture(self.concentration, basis * base_mass(usual_family, axis), len(basis))
 
 
 @dataclass(frozen=True)

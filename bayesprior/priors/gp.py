@@ -13,7 +13,7 @@ from bayesprior.core.parameters import Latents
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
-from bayesprior.priors.parametric import sufficient_statistics
+from bayesprior.priors.parametric import base_mass, sufficient_statistics
 
 TREND_SCALE = (3.0, 0.7)  # the median and log SD of the size of the trend's coefficients
 LENGTHSCALE_LOG_SD = 0.8
@@ -61,7 +61,7 @@ class GP(Prior):
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
         trend = sufficient_statistics(usual_family, axis) if self.trend and usual_family else []
-        return self.curve("prior", axis, np.ones(axis.cells), trend)
+        return self.curve("prior", axis, base_mass(usual_family, axis), trend)
 
     def curve(self, name: str, axis: Axis, base: Array, trend: Sequence[Array] = ()) -> GridPrior:
         """A positive curve: `base` times the exponential of this process and of any trend."""

@@ -14,6 +14,9 @@ from bayesprior.graphs import Array, Tensor, data
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
 
+LONG_TAILED = "long-tailed"  # log-normal, which a free-form prior leaves for a power law
+TAIL_POWER = 2.0  # by which its mass per log θ typically falls; its density goes by one more
+
 
 def _beta(axis: Axis, place: Tensor, width: Tensor) -> Tensor:
     a, b = 3 * pt.exp(place / 2 - 1.5 * width), 3 * pt.exp(-place / 2 - 1.5 * width)
@@ -42,12 +45,13 @@ _FAMILIES = {
     "beta": (_beta, 0, 1),
     "gamma": (_gamma, 0, np.inf),
     "normal": (_normal, -np.inf, np.inf),
+    LONG_TAILED: (_normal, 0, np.inf),
     "von_mises": (_von_mises, -np.inf, np.inf),
 }
 
 
 def sufficient_statistics(family: str, axis: Axis) -> list[Array]:
-    """Two functions of θ whose weighted sums are the log densities of a family's members.
+    """Functions of θ whose weighted sums are the log densities of a family's members.
 
     Each has the scale at which a weight of 3 makes a prior about a fifth of the window wide. They
     level off in the padding, as a free-form prior does.
@@ -61,7 +65,19 @@ def sufficient_statistics(family: str, axis: Axis) -> list[Array]:
         return [np.log(theta + margin), np.log(1 - theta + 0.002 * axis.span)]
     if family == "gamma":
         return [np.log((theta + margin) / axis.middle), 2 * (axis.middle - theta) / axis.span]
-    return [3 * offset, -5 * offset**2]
+    normal = [3 * offset, -5 * offset**2]
+    # With a typical weight, the third moves the tail's power by 1.
+    return [*normal, _into_tail(axis) / 3] if family == LONG_TAILED else normal
+
+
+def base_mass(family: str, axis: Axis) -> Array:
+    """What a free-form prior departs from: a mass for each cell."""
+    return np.exp(-TAIL_POWER * _into_tail(axis)) if family == LONG_TAILED else np.ones(axis.cells)
+
+
+def _into_tail(axis: Axis) -> Array:
+    """In log θ. It starts to grow just as the prior's other functions level off."""
+    return np.maximum(axis.position - axis.squeezed, 0) * np.log(axis.high / axis.low)
 
 
 @part

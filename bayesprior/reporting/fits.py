@@ -96,7 +96,7 @@ def _figures(fit: Result, reference: Any) -> Iterator[Picture]:
         )
         caption += " Thin lines are subjects." * bool(fit.design.factor(SUBJECT))
         yield "The prior", caption, drawn(plots.prior, fit, reference=reference)
-    if fit.model.task.has_beliefs:
+    if fit.model.task.has_beliefs and fit.has_stimulus.any():
         title = "Choices" if fit.model.task.choices() else "Bias and variability"
         caption = "Dots are the data. Nine in ten should lie within the model's bands."
         yield title, caption, _curves(fit)
@@ -110,6 +110,8 @@ def _figures(fit: Result, reference: Any) -> Iterator[Picture]:
         yield "Sensory precision", caption, drawn(plots.precision, fit)
     caption = "If the model suits the subject, points scatter evenly about the line."
     yield "Responses against predictions", caption, drawn(plots.responses, fit)
+    if fit.is_chance.any() and not fit.is_chance.all():
+        yield "Chances against predictions", caption, drawn(plots.responses, fit, chances=True)
     caption = "η is how many SDs of noise a response lies from the model's estimate."
     yield "Outliers", caption, drawn(plots.outliers, fit)
 

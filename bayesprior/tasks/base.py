@@ -2,11 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import Annotated, ClassVar, Literal, get_origin
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, get_origin
 
 import numpy as np
 import pandas as pd
-from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr
 
 from bayesprior.core.axis import Axis
 from bayesprior.core.beliefs import Beliefs
@@ -14,12 +13,13 @@ from bayesprior.core.estimates import Estimates
 from bayesprior.core.grid import Grid
 from bayesprior.core.scope import Scope, Slot
 from bayesprior.data import trials as table
+from bayesprior.data.trials import Label, Mark
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor
 from bayesprior.losses import Loss
 from bayesprior.parts import Parsed, Registry, part
 
-type Label = StrictBool | StrictInt | StrictFloat | StrictStr
+BLANK_SHARE = 0.2  # of an example design's trials
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,14 @@ class Task(Registry, ABC):
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of θ, and so of responses
     usual_family: ClassVar[str] = "normal"
     usual_noise: ClassVar[str] = "gaussian"
+    usual_loss: ClassVar[str] = "squared"
     has_beliefs: ClassVar[bool] = True  # which an observer other than the plain Bayesian needs
+    absorbs: ClassVar[tuple[str, ...]] = ()  # nuisance terms that are exactly another prior
+
+    if TYPE_CHECKING:  # a task that can have trials with no evidence makes this a setting
+        blank: Mark | None = field(init=False)
+    else:
+        blank = None
 
     @property
     def has_mirror_image(self) -> bool:
@@ -92,6 +99,20 @@ class Task(Registry, ABC):
     @abstractmethod
     def ml_estimate(self, trials: pd.DataFrame, axis: Axis) -> Array:
         """The θ that each trial's stimulus points to."""
+
+    def is_blank(self, trials: pd.DataFrame) -> Array:
+        """Which trials showed nothing."""
+        return table.marked(trials, self.blank)
+
+    def shown(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """The other trials, of which there must be some."""
+        if (is_blank := self.is_blank(trials)).all():
+            raise InputError("Every trial is blank. A prior's shape shows only against evidence.")
+        return table.take(trials, ~is_blank) if is_blank.any() else trials
+
+    def response_bounds(self) -> tuple[float | str, float | str]:
+        """Those that hold unless the user states others. Text names a column."""
+        return self.support
 
     def abscissa(self, trials: pd.DataFrame, axis: Axis) -> tuple[str, Array]:
         """What responses are plotted against: its name, and its value in each trial."""
@@ -127,7 +148,7 @@ class Task(Registry, ABC):
     def noise_levels(self, trials: pd.DataFrame) -> int:
         """How many levels of reliability the evidence has."""
         columns = self.noise_columns()
-        return table.labels(trials, *columns).nunique() if columns else 1
+        return table.labels(self.shown(trials), *columns).nunique() if columns else 1
 
     def check_informative(self, trials: pd.DataFrame) -> None:
         """Refuse a design whose responses cannot depend on the prior."""
@@ -143,3 +164,17 @@ class Task(Registry, ABC):
     def caveats(self, trials: pd.DataFrame) -> list[str]:
         """What this design cannot show."""
         return []
+
+    def _describe_blanks(self) -> str:
+        name, label = (self.blank, True) if isinstance(self.blank, str) else self.blank or ("", "")
+        return f"; nothing was shown where {name!r} is {label!r}" * bool(self.blank)
+
+    def _example_blanks(self, design: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        if not self.blank:
+            return design
+        is_blank = rng.random(len(design)) < BLANK_SHARE
+        if isinstance(self.blank, str):
+            return design.assign(**{self.blank: is_blank})
+        name, label = self.blank
+        others = pd.Series(design.get(name, "shown"), design.index, dtype=object)
+        return design.assign(**{name: others.mask(is_blank, label)})

@@ -15,11 +15,12 @@ from bayesprior.core.beliefs import LEAST_MASS, Beliefs
 from bayesprior.core.estimates import Estimates
 from bayesprior.core.scope import Scope, Slot
 from bayesprior.data import trials as table
+from bayesprior.data.trials import Label
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.losses import Absolute, Loss
 from bayesprior.parts import part
-from bayesprior.tasks.base import Categories, Evidence, Label
+from bayesprior.tasks.base import Categories, Evidence
 from bayesprior.tasks.magnitude import LineTask, Magnitude
 from bayesprior.tasks.measurement import Measurements, Quadrature
 
@@ -190,6 +191,10 @@ class Classification(Magnitude):
         The values of θ that part the categories, from low to high.
     categories : sequence of labels, optional
         The responses, from low to high. By default 0, 1, 2 and so on.
+    added_noise : AddedNoise or str, optional
+        Noise that the experimenter added, or the column of its SD.
+    blank : None
+        A choice has no motor noise, so it would never vary on trials that showed nothing.
     precision : {"even", "free", "efficient"}
         Sensory precision along the axis: constant, inferred, or in proportion to the prior.
     grid : Grid, int or (float, float), optional
@@ -204,6 +209,8 @@ class Classification(Magnitude):
     def __post_init__(self) -> None:
         if not self.boundaries or any(a >= b for a, b in pairwise(self.boundaries)):
             raise InputError("Give one or more boundaries, from low to high.")
+        if self.blank:
+            raise InputError("A choice would never vary on blank trials. Drop them.")
         self.choices()
 
     def describe(self) -> str:

@@ -1,5 +1,8 @@
 """Estimating an angle: a direction, an orientation, a hue."""
 
+from dataclasses import field
+from typing import Annotated
+
 import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
@@ -10,7 +13,8 @@ from bayesprior.data import trials as table
 from bayesprior.data.strays import refuse_stray_angles
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.parts import part
+from bayesprior.parts import Parsed, part
+from bayesprior.tasks.added_noise import AddedNoise
 from bayesprior.tasks.circular_measurement import CircularMeasurements
 from bayesprior.tasks.hidden import SENSORY_LOG_SD, HiddenTask
 from bayesprior.tasks.measurement import Quadrature
@@ -33,6 +37,10 @@ class Circular(HiddenTask):
         In the data's units: 360 for direction, 180 for orientation, 2π or π in radians.
     noise_by : str, optional
         A column, such as contrast, with a level of sensory noise for each of its values.
+    added_noise : AddedNoise or str, optional
+        Noise that the experimenter added, or the column of its SD.
+    blank : str or (str, label), optional
+        Which trials showed nothing: a column of true and false, or a column and one of its labels.
     precision : {"even", "free", "efficient"}
         Sensory precision along the axis: constant, inferred, or in proportion to the prior.
     grid : Grid, int or (float, float), optional
@@ -47,6 +55,10 @@ class Circular(HiddenTask):
     stimulus: str = "stimulus"
     period: PositiveFloat = 360.0
     noise_by: str | None = None
+    added_noise: Annotated[AddedNoise | None, Parsed(AddedNoise)] = field(
+        default=None, kw_only=True
+    )
+    blank: table.Mark | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         window = self.grid.window
@@ -70,10 +82,11 @@ class Circular(HiddenTask):
         return (self.noise_by,) if self.noise_by else ()
 
     def stimuli(self, trials: pd.DataFrame) -> Array:
-        return table.numbers(trials, self.stimulus)
+        return table.only(trials, ~self.is_blank(trials), lambda x: table.numbers(x, self.stimulus))
 
     def axis(self, trials: pd.DataFrame) -> Axis:
-        stimuli, period = self.stimuli(trials), self.period
+        trials, period = self.shown(trials), self.period
+        stimuli = self.stimuli(trials)
         refuse_stray_angles(trials, self.stimulus, stimuli, period)
         in_radians = period >= 90 and np.ptp(stimuli) > 1 and np.abs(stimuli).max() <= 2 * np.pi
         in_degrees = period <= 7 and np.ptp(stimuli) > 10 * period
@@ -97,4 +110,4 @@ class Circular(HiddenTask):
 
     def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
         stimulus = rng.integers(0, 24, size) * self.period / 24
-        return pd.DataFrame({self.stimulus: stimulus, **self._example_levels(size, rng)})
+        return self._example_design({self.stimulus: stimulus}, TYPICAL_SD * self.period, rng)

@@ -1,8 +1,9 @@
 """Estimating a magnitude: a duration, a length, a number."""
 
 from abc import abstractmethod
-from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from dataclasses import field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from bayesprior.data import trials as table
 from bayesprior.data.strays import refuse_strays
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.parts import part
+from bayesprior.parts import Parsed, part
+from bayesprior.tasks.added_noise import AddedNoise
 from bayesprior.tasks.hidden import SENSORY_LOG_SD, HiddenTask
 
 GRID_SIZE = 64
@@ -38,9 +40,10 @@ class LineTask(HiddenTask):
     def stimulus_columns(self) -> tuple[str, ...]: ...
 
     def stimuli(self, trials: pd.DataFrame) -> Array:
-        return np.concatenate([self._read(trials, name) for name in self.stimulus_columns()])
+        readers = (partial(self._read, name) for name in self.stimulus_columns())
+        return np.concatenate([table.only(trials, ~self.is_blank(trials), x) for x in readers])
 
-    def _read(self, trials: pd.DataFrame, name: str) -> Array:
+    def _read(self, name: str, trials: pd.DataFrame) -> Array:
         if self.scaling == "constant" and not self._is_log:
             return table.numbers(trials, name)
         why = (
@@ -50,7 +53,8 @@ class LineTask(HiddenTask):
         return table.positive(trials, name, why)
 
     def axis(self, trials: pd.DataFrame) -> Axis:
-        stimuli, log = self.stimuli(trials), self._is_log
+        trials, log = self.shown(trials), self._is_log
+        stimuli = self.stimuli(trials)
         to, back = (np.log, np.exp) if log else (np.asarray, np.asarray)
         if not self.grid.window:
             refuse_strays(trials, self.stimulus_columns(), to(stimuli))
@@ -64,6 +68,8 @@ class LineTask(HiddenTask):
             min(share * spread, most if log else np.inf)
             for share, most in (WINDOW_MARGIN, NOMINAL_SD)
         )
+        if self.added_noise and log == (self.scaling == "weber"):  # so it is in the axis's units
+            sd = max(sd, self.added_sds(trials).max() / 2 * (self.added_noise.scale == 1))
         window = to(ends) + np.array([-1, 1]) * (0 if self.grid.window else margin)
         reach = window + np.array([-1, 1]) * self.grid.padding * sd
         size = self.grid.size or max(GRID_SIZE, int(np.ptp(window) / WIDEST_LOG_CELL) * log)
@@ -114,6 +120,10 @@ class Magnitude(LineTask):
         the Weber fraction.
     noise_by : str, optional
         A column, such as contrast, with a level of sensory noise for each of its values.
+    added_noise : AddedNoise or str, optional
+        Noise that the experimenter added, or the column of its SD.
+    blank : str or (str, label), optional
+        Which trials showed nothing: a column of true and false, or a column and one of its labels.
     precision : {"even", "free", "efficient"}
         Sensory precision along the axis: constant, inferred, or in proportion to the prior.
     grid : Grid, int or (float, float), optional
@@ -125,6 +135,10 @@ class Magnitude(LineTask):
     stimulus: str = "stimulus"
     scaling: Literal["constant", "weber"] = "constant"
     noise_by: str | None = None
+    added_noise: Annotated[AddedNoise | None, Parsed(AddedNoise)] = field(
+        default=None, kw_only=True
+    )
+    blank: table.Mark | None = field(default=None, kw_only=True)
 
     @property
     def quantity(self) -> str:
@@ -141,4 +155,5 @@ class Magnitude(LineTask):
 
     def example_design(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
         stimulus = rng.choice(np.linspace(500, 1200, 8), size)
-        return pd.DataFrame({self.stimulus: stimulus, **self._example_levels(size, rng)})
+        typical = TYPICAL_WEBER_FRACTION if self.scaling == "weber" else TYPICAL_SD * 1000
+        return self._example_design({self.stimulus: stimulus}, typical, rng)

@@ -78,6 +78,8 @@ class Measurements(Evidence):
     unit_trial: Array  # one presentation of each unit
     unit: Array  # of each presentation
     stimulus: Array  # of each presentation
+    weight: Tensor = None  # of each unit: the precision that the subject assumes, over the true one
+    is_blank: Array | None = None  # of each unit
 
     @property
     def points(self) -> int:
@@ -89,7 +91,9 @@ class Measurements(Evidence):
     def variance(self) -> Tensor:
         position = self.scale.position_of(self.stimulus)
         slope = (self.scale.theta_at(position + 1e-6) - self.scale.theta_at(position)) / 1e-6
-        return (self.sd[data(self.unit)] * data(slope)) ** 2
+        variance = self.sd**2 if self.weight is None else self.sd**2 / self.weight
+        variance = variance if self.is_blank is None else variance + data(self.is_blank / 12)
+        return variance[data(self.unit)] * data(slope) ** 2
 
     def beliefs(self, power: Slot | None = None) -> DenseBeliefs:
         assert self.prior is not None
@@ -98,8 +102,14 @@ class Measurements(Evidence):
         precision = 1 / self.sd[:, None, None] ** 2
         if power is not None:
             precision = precision * power.at(self.unit_trial)[..., None, None]
+        if self.weight is not None:
+            precision = precision * self.weight[:, None, None]
         log_prior = self.prior.mapped(log_mass).at(self.unit_trial)[..., None, :]
-        return DenseBeliefs(self.axis, self._log_likelihood(x, centre, precision), log_prior)
+        if self.is_blank is not None:
+            precision = precision * data(1.0 - self.is_blank)[:, None, None]
+            log_prior += data(np.outer(self.is_blank, self.axis.nearness))[:, None, :]
+        log_likelihood, trial = self._log_likelihood(x, centre, precision), self.unit_trial
+        return DenseBeliefs(self.axis, log_likelihood, log_prior, np.repeat(trial, self.points))
 
     def on_trials(self, estimates: Estimates) -> Estimates:
         shown, which = distinct(self.unit, self.stimulus)

@@ -49,6 +49,7 @@ class RecordedTask(Task):
         return None
 
     def axis(self, trials: pd.DataFrame) -> Axis:
+        trials = self.shown(trials)
         window, reach = self.window_and_reach(trials)
         for size in (self.grid.size,) if self.grid.size else GRID_SIZES:
             axis = lay_out(self.grid, window, size, reach, self.support)
@@ -59,17 +60,17 @@ class RecordedTask(Task):
     def beyond(self, trials: pd.DataFrame, axis: Axis) -> Array:
         rows, which = self._checked_rows(trials, axis)
         peak = rows.argmax(axis=1)[which]
-        return (peak < axis.window.start) | (peak >= axis.window.stop)
+        return ((peak < axis.window.start) | (peak >= axis.window.stop)) & ~self.is_blank(trials)
 
     def noise_levels(self, trials: pd.DataFrame) -> int:
         """Widths of the likelihoods, where they differ by a quarter or more."""
         axis = self.axis(trials)
-        widths = np.sqrt(_variances(self._checked_rows(trials, axis)[0]) + 1e-9)
+        widths = np.sqrt(_variances(self._checked_rows(self.shown(trials), axis)[0]) + 1e-9)
         return len(np.unique(np.floor(np.log(widths / widths.min()) / np.log(1.25))))
 
     def ml_estimate(self, trials: pd.DataFrame, axis: Axis) -> Array:
         rows, which = self._checked_rows(trials, axis)
-        return peaks(rows, axis)[which]
+        return np.where(self.is_blank(trials), axis.middle, peaks(rows, axis)[which])
 
     def evidence(self, scope: Scope, prior: Slot | None) -> Evidence:
         if self.may_read_history:
@@ -80,7 +81,7 @@ class RecordedTask(Task):
         trial, row_of_trial = distinct(stimulus, scope.cell())
         examples = scope.current.iloc[np.unique(stimulus, return_index=True)[1]]
         mixture = self.mixture(examples, scope.axis.theta)
-        return _Recorded(scope, rows, mixture, stimulus[trial], prior, trial, row_of_trial)
+        return _Recorded(self, scope, rows, mixture, stimulus[trial], prior, trial, row_of_trial)
 
     def _checked_rows(self, trials: pd.DataFrame, axis: Axis) -> tuple[Array, Array]:
         rows, which = self.rows(trials, axis.theta)
@@ -92,6 +93,8 @@ class RecordedTask(Task):
                 f"{axis.edges[0]:.4g} to {axis.edges[-1]:.4g}, or its log-likelihood is not a "
                 "number. Correct or drop those rows, or widen the grid's window."
             )
+        if self.blank:  # or the response would depend on the length of the padding
+            rows[np.unique(which[self.is_blank(trials)])] = axis.nearness
         return scale_rows(rows), which
 
 
@@ -147,6 +150,7 @@ def peaks(log_likelihood: Array, axis: Axis) -> Array:
 
 @dataclass(frozen=True)
 class _Recorded(Evidence):
+    task: RecordedTask
     scope: Scope
     log_likelihood: Array  # distinct stimuli × cells
     mixture: Mixture | None
@@ -168,10 +172,14 @@ class _Recorded(Evidence):
             )
         self.scope.ridges.append(WeightRidge(power.unknown, self.prior.unknown))
         tempered = power.at(self.trial)[..., None] * data(self.log_likelihood[self.stimulus])
-        return DenseBeliefs(self.axis, tempered, self.prior.mapped(log_mass).at(self.trial))
+        log_prior = self.prior.mapped(log_mass).at(self.trial)
+        return DenseBeliefs(self.axis, tempered, log_prior, self.trial)
 
     def ml_estimates(self) -> Estimates:
-        return Estimates.single(data(peaks(self.log_likelihood, self.axis)[self.stimulus]))
+        scope, task = self.scope, self.task
+        if task.may_read_history:
+            return Estimates.single(data(peaks(self.log_likelihood, self.axis)[self.stimulus]))
+        return Estimates.single(data(task.ml_estimate(scope.current.iloc[self.trial], self.axis)))
 
     def variance(self) -> Tensor:
         widths = self.axis.widths[self.log_likelihood.argmax(axis=1)]

@@ -170,7 +170,7 @@ def _check_comparable(name: str, fit: Result, first_name: str, first: Result) ->
 
 def _recording(fit: Result) -> tuple[object, ...]:
     scale = fit.model.noise.scale(fit.model.task, fit.design.axis)
-    return type(scale), scale.low, scale.high, scale.resolution
+    return type(scale), scale.low, scale.high, scale.columns, scale.resolution
 
 
 def _rank(scores: Mapping[str, pd.DataFrame], pointwise: pd.DataFrame) -> pd.DataFrame:

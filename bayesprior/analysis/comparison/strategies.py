@@ -18,11 +18,14 @@ from bayesprior.observers import Bayesian, Observer
 
 type Strategies = Mapping[str, Any] | Sequence[str] | None
 
+_LOSSES = {"bayesian_mean": "squared", "bayesian_median": "absolute", "bayesian_mode": "zero_one"}
+
 
 def standard_set(model: ModelSpec, true_prior: Any = None) -> dict[str, Observer]:
     """Those with a meaning for the task. The Bayesian ones keep the model's prior."""
     own = model.observer if type(model.observer) is Bayesian else Bayesian()
-    losses = {"bayesian": "squared", "bayesian_median": "absolute", "bayesian_mode": "zero_one"}
+    losses = {"bayesian": model.task.usual_loss}
+    losses |= {name: each for name, each in _LOSSES.items() if each != model.task.usual_loss}
     observers: dict[str, Any] = {
         name: {"prior": own.prior, "loss": loss} for name, loss in losses.items()
     }
@@ -30,7 +33,7 @@ def standard_set(model: ModelSpec, true_prior: Any = None) -> dict[str, Observer
     if true_prior is not None:
         observers["bayesian_true_prior"] = {"prior": true_prior}
     observers |= {kind: kind for kind in Observer.kinds() if kind not in observers}
-    parsed = {name: Observer.parse(each) for name, each in observers.items()}
+    parsed = {name: Observer.parse(each).suited_to(model.task) for name, each in observers.items()}
     if model.observer not in parsed.values():
         parsed["given"] = model.observer
     return {name: each for name, each in parsed.items() if not each.unsuited(model.task)}
