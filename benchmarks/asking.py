@@ -58,7 +58,11 @@ def cost():
     cases = {
         "median": (median, medians, 1),
         "everyday": (bp.Model.read("everyday"), everyday, 1),
-        "coin reports": (bp.Model("binomial", questions="asked"), partial(coin, questions=reports), 3),
+        "coin reports": (
+            bp.Model("binomial", questions="asked"),
+            partial(coin, questions=reports),
+            3,
+        ),
         "lopsided": (bp.Model("binomial", {"loss": "lopsided"}), partial(coin, cost=3), 1),
         "two levels": (by_level, partial(timing, added=TWO), 1),
         "added noise": (ADDED, partial(timing, added=TWO), 1),

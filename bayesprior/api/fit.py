@@ -167,6 +167,19 @@ class Fit(Result):
 
         return list(findings(self))
 
+    def methods(self) -> str:
+        """Describe the fit for a paper, as the report does.
+
+        Returns
+        -------
+        str
+            A paragraph of methods, and then the works that it cites.
+        """
+        from bayesprior.reporting.methods import paragraph, references
+
+        text = paragraph(self)
+        return "\n\n".join([text, *references(text)])
+
     def predict(
         self, trials: pd.DataFrame | None = None, level: float = LEVEL, seed: int = 0
     ) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from bayesprior.convex.linear import TOLERANCE, Slack, largest_slack, literal_sl
 from bayesprior.convex.problem import Problem, check_weight
 from bayesprior.convex.regrets import Regrets, most_violated
 from bayesprior.data.trials import name_rows
-from bayesprior.errors import InputError, suggest
+from bayesprior.errors import InputError, extra, suggest
 from bayesprior.graphs import Array
 
 REGULARISERS = ("entropy", "smoothness")
@@ -203,8 +203,7 @@ def _regularised(
     mass_penalty: float | None = None,
 ) -> tuple[Array | None, str]:
     """The best mass with every c ≤ −margin · evidence, if it is found, and the solver's status."""
-    import cvxpy as cp  # which takes a second, and least squares should not wait for it
-
+    cp = extra("cvxpy", "convex", "Choosing among feasible priors")
     scaled, pairs = cp.Variable(problem.axis.cells, nonneg=True), slack.binding
     mass, size = scaled / problem.axis.size, problem.axis.size
     if callable(regulariser):

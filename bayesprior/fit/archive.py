@@ -15,6 +15,7 @@ import xarray as xr
 
 from bayesprior.data.files import PathLike, atomic_write
 from bayesprior.data.reading.formats import SUFFIXES
+from bayesprior.data.reading.paths import SOURCE
 from bayesprior.errors import InputError
 from bayesprior.fit.migrations import FORMAT_VERSION, migrated
 
@@ -97,5 +98,5 @@ def _parquet(trials: pd.DataFrame) -> Any:
     table = pd.DataFrame(
         {name: storable(trials[name]).array for name in trials}, storable(trials.index)
     )
-    table.attrs = {name: flag for name, flag in trials.attrs.items() if isinstance(flag, bool)}
+    table.attrs = {k: v for k, v in trials.attrs.items() if isinstance(v, bool) or k == SOURCE}
     return np.frombuffer(table.to_parquet(), dtype=np.uint8)

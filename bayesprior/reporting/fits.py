@@ -18,12 +18,13 @@ from bayesprior.analysis.shape import shape
 from bayesprior.analysis.summary import summary
 from bayesprior.analysis.unusual import unusual_subjects
 from bayesprior.core.design import CONDITION, SUBJECT, TIME
+from bayesprior.data.reading.paths import SOURCE
 from bayesprior.data.trials import row_numbers
 from bayesprior.fit.result import Result
 from bayesprior.model.spec import in_words
 from bayesprior.plots.comparisons import difference
 from bayesprior.plots.style import SIZE, plain
-from bayesprior.reporting import words
+from bayesprior.reporting import methods, words
 from bayesprior.reporting.page import Page, Picture, drawn
 
 MOST_PANELS = 96
@@ -32,7 +33,7 @@ MISFIT = "The model does not describe these responses fully. Read the diagnostic
 
 
 def fit_page(fit: Result, reference: Any) -> Page:
-    found = check(fit)
+    found, paragraph = check(fit), methods.paragraph(fit)
     return Page(
         alerts=[] if found.ok else [("problem", MISFIT if found.converged else found.convergence)],
         findings=list(words.findings(fit)),
@@ -40,8 +41,10 @@ def fit_page(fit: Result, reference: Any) -> Page:
         figures=list(_figures(fit, reference)),
         diagnostics=found.findings,
         tables=list(_tables(fit, reference)),
-        model=in_words(fit.model, used_terms(fit)),
-        methods=words.methods(fit),
+        model=in_words(fit.model, used_terms(fit)) | methods.settings(fit),
+        methods=paragraph,
+        references=methods.references(paragraph),
+        source=fit.trials.attrs.get(SOURCE, ""),
     )
 
 

@@ -39,6 +39,8 @@ class Page:
     tables: Sequence[tuple[str, pd.DataFrame]] = ()
     model: Mapping[str, str] = field(default_factory=dict)
     methods: str = ""
+    references: Sequence[str] = ()
+    source: str = ""  # the name of the data's file
 
     def html(self, template: str) -> str:
         figures = [(title, caption, _data_url(figure)) for title, caption, figure in self.figures]

@@ -1,4 +1,4 @@
-"""A fit's findings and methods, as sentences."""
+"""A fit's findings, as sentences."""
 
 from collections.abc import Iterator
 from itertools import combinations, islice, product
@@ -76,24 +76,3 @@ def _priors(fit: Result) -> Iterator[str]:
         shape = describe_prior(curves, fit.axis)
         yield f"{whose} prior{where} {shape}.{why_no_moments(curves, fit.axis)}"
     yield from nuisance.confounds(fit)
-
-
-def methods(fit: Result) -> str:
-    sampling, options, axis = fit.sampling, fit.sampling.options, fit.design.axis
-    if options.method == "laplace":
-        how = f"{options.chains * options.draws:,} draws from a Laplace approximation"
-    elif sampling.backend is None:
-        how = f"{options.chains} chains of {options.draws:,} draws of a model extended by hand"
-    else:
-        thinned = f", thinned from {sampling.thinning} times as many" * (sampling.thinning > 1)
-        how = (
-            f"{options.chains} chains of {options.draws:,} NUTS draws{thinned} ({options.sampler}, "
-            f"target acceptance {sampling.target_accept:.4g}, attempt {sampling.attempts})"
-        )
-    versions = ", ".join(f"{name} {number}" for name, number in fit.versions.items())
-    return (
-        f"The posterior given {len(fit.answered):,} responses is represented by {how}, with seed "
-        f"{options.seed}. Priors are densities on {axis.size} cells, normalised and summarised "
-        f"between {axis.low:.4g} and {axis.high:.4g}. Figures are posterior means with "
-        f"equal-tailed {LEVEL:.0%} intervals. Software: {versions}."
-    )

@@ -96,7 +96,7 @@ def test_the_private_names_are_listed():
 def test_every_library_that_is_imported_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    listed = " ".join([*project["dependencies"], *extras["dask"], *extras["formats"]])
+    listed = " ".join([*project["dependencies"], *(x for each in extras.values() for x in each)])
     declared, owners = set(re.findall(r"[a-z][\w-]+", listed)), packages_distributions()
     imported = set()
     for path in (ROOT / "bayesprior").rglob("*.py"):

@@ -1,7 +1,6 @@
 """One reader for each kind of file."""
 
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from bayesprior.data.files import read_text
 from bayesprior.data.reading.cells import as_text, under_header
 from bayesprior.data.reading.delimited import cells_of
 from bayesprior.data.reading.nested import parse_json, table_in, with_json_cells_opened
-from bayesprior.errors import InputError, suggest
+from bayesprior.errors import InputError, extra, suggest
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
@@ -103,12 +102,7 @@ def _r_workspace(path: Path, sheet: str | None) -> pa.Table:
 
 
 def _extra(library: str, path: Path) -> Any:
-    try:
-        return import_module(library)
-    except ImportError:
-        raise InputError(
-            f'Reading {path} needs {library}. Install this package with its extra "formats".'
-        ) from None
+    return extra(library, "formats", f"Reading {path}")
 
 
 _READERS: dict[str, Callable[[Path], Any]] = {

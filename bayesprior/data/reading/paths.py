@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -17,6 +18,7 @@ from bayesprior.errors import FitWarning, InputError
 
 MAX_BYTES = 1 << 30
 MAX_FILES = 10_000
+SOURCE = "bayesprior_source"  # the attribute of a table that names its file
 
 
 def read_trials(path: PathLike | Sequence[PathLike], sheet: str | None = None) -> pd.DataFrame:
@@ -42,6 +44,13 @@ def read_trials(path: PathLike | Sequence[PathLike], sheet: str | None = None) -
     ['n', 'k', 'response']
     """
     paths, several = files_in(path)
+    trials = _read(path, paths, several, sheet)
+    first, last = paths[0].name, paths[-1].name  # never their folders, as reports are shared
+    trials.attrs[SOURCE] = f"{len(paths):,} files, {first} to {last}" if paths[1:] else first
+    return trials
+
+
+def _read(path: Any, paths: list[Path], several: bool, sheet: str | None) -> pd.DataFrame:
     if len(paths) > MAX_FILES:
         raise InputError(f"There are {len(paths):,} files, and the limit is {MAX_FILES:,}.")
     if sum(each.stat().st_size for each in paths) > MAX_BYTES:
@@ -58,7 +67,7 @@ def read_trials(path: PathLike | Sequence[PathLike], sheet: str | None = None) -
                 raise NoTrials
             tables[each] = as_text(read_file(each, sheet))
         except NoTrials:
-            warnings.warn(f"{each} has no trials, and is skipped.", FitWarning, stacklevel=2)
+            warnings.warn(f"{each} has no trials, and is skipped.", FitWarning, stacklevel=3)
     if not tables:
         raise InputError(f"Every file in {path} has no trials.")
     return typed_table(_joined(list(tables.values()), list(tables)), path)
