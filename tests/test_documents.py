@@ -17,10 +17,17 @@ PROMISES = {
     "np.allclose(x.summary()['mean'][['trust[dry]', 'trust[wet]', 'creep']], "
     "[0.9, 0.5, 0.4], atol=0.05)"
     " for x in (fit, joint))",
+    "docs/tutorial.md": "fit.check().ok and 'shifted' in str(fit.findings())",
+    "docs/asking.md": "ranges.questions.trial == 'trial'",
+    "docs/gallery.md": "result.best == 'bayesian'",
     "docs/convex.md": "verdict.optimal and abs(estimate.sigma - 0.02) < 0.005",
     "docs/planning.md": "len(design.trials) == 10 and study.table['error'].max() < 0.3",
 }
-IN_CI = ("README.md", "docs/convex.md")  # the other pages compile several models each
+IN_CI = (
+    "README.md",
+    "docs/asking.md",
+    "docs/convex.md",
+)  # the other pages compile several models each
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
