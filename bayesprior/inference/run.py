@@ -7,7 +7,14 @@ from dataclasses import dataclass, replace
 import xarray as xr
 
 from bayesprior.graphs import Array, Tensor, one_thread
-from bayesprior.inference.coordinates.mode import Mode, find_modes, for_nuts, recentre, scattered
+from bayesprior.inference.coordinates.mode import (
+    Mode,
+    find_modes,
+    for_nuts,
+    from_complete_pooling,
+    recentre,
+    scattered,
+)
 from bayesprior.inference.coordinates.whitening import Whitening
 from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.options import Options, Sampling
@@ -68,11 +75,14 @@ def sample(
     with one_thread():
         whitening, rows = Whitening(built), len(built.observed.values)
         density = whitening.compile(options.backend)
-        mode, centres = find_modes(whitening, density, built.has_mirror_image)
+        if is_sparse := _is_sparse(built, whitening) and not is_laplace:
+            mode, centres = from_complete_pooling(whitening, density)
+        else:
+            mode, centres = find_modes(whitening, density, built.has_mirror_image)
         mode, centres = (mode, centres) if is_laplace else for_nuts(whitening, mode, centres)
         starts = scattered(mode, centres, options.chains, seed)
         model, run = Whitened(whitening, mode, options), _first_run(options, starts, rows, progress)
-        if built.first_subject and built.has_ridges and not is_laplace:
+        if is_sparse or (built.first_subject and built.has_ridges and not is_laplace):
             # Along a ridge the mode of a group lies far from where its mass is.
             pilot = replace(run, tune=min(run.tune, PILOT_TUNE), draws=min(run.draws, PILOT_DRAWS))
             model, starts = model.refitted(model.sample(pilot)[0])
@@ -83,6 +93,12 @@ def sample(
     effort = chains.attempts, chains.run.target_accept, chains.thinning, chains.earlier_divergences
     sampling = Sampling(options, found, *effort, density.backend)
     return groups | {"sample_stats": chains.stats}, sampling
+
+
+def _is_sparse(built: Built, whitening: Whitening) -> bool:
+    """Whether pooled subjects have under half as many trials as coefficients."""
+    layout, is_pooled = whitening.layout, bool(built.first_subject) and not built.has_mirror_image
+    return is_pooled and 2 * built.observed.weights.sum() < layout.subjects * layout.per_subject
 
 
 def _first_run(options: Options, starts: Array, rows: int, progress: bool) -> Run:

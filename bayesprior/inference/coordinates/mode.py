@@ -46,14 +46,7 @@ def find_mode(whitening: Whitening, density: Density, start: Array | None = None
     point = np.zeros(whitening.layout.size) if start is None else start
     curvature = whitening.identity(point)
     density = _given(density, curvature, ROUNDING)
-    if not np.isfinite(density(point)[0]):
-        # Compiled code cannot raise, so any error in a user's part is found by running it plainly.
-        graphs = whitening.at(whitening.point, curvature, [whitening.log_density])
-        numpy_function([whitening.point], graphs)(point)
-        raise InputError(
-            "The model gives these trials no finite likelihood, even at typical parameters. Check "
-            "any fixed prior or function of your own for zeros, infinities and NaN."
-        )
+    _check_finite(whitening, density, curvature, point)
     for attempt in range(ROUNDS):
         # Hyperparameters wait for a first curvature.
         end = _optimise(density.given(curvature.arrays), point, hyper, LEEWAY * min(attempt, 1))
@@ -73,6 +66,23 @@ def find_mode(whitening: Whitening, density: Density, start: Array | None = None
             if density.given(around.arrays)(centre)[0] > height - len(point):
                 curvature, point = around, centre
     return Mode(_given(density, curvature), curvature, point)
+
+
+def from_complete_pooling(whitening: Whitening, density: Density) -> tuple[Mode, Array]:
+    """A start for a pilot run, with every subject at the population's optimum.
+
+    Where subjects have few trials, the joint mode shapes the population so that their small effects
+    do much, and chains do not leave it.
+    """
+    layout = whitening.layout
+    start, leeway = np.zeros((2, layout.size))
+    leeway[layout.hyper : layout.hyper + layout.population] = np.inf
+    flat = whitening.identity(start)
+    density = _given(density, flat, ROUNDING)
+    _check_finite(whitening, density, flat, start)
+    end = whitening.unconstrained(maximise(density, start, leeway), flat)
+    curvature, point = measure(whitening, density, end[None])
+    return Mode(_given(density, curvature), curvature, point), point[None]
 
 
 def find_modes(
@@ -117,6 +127,19 @@ def scattered(mode: Mode, centres: Array, chains: int, seed: int) -> Array:
         while offset.any() and not np.isfinite(mode.density(centre + offset)[0]):
             offset /= 4
     return centres + scatter
+
+
+def _check_finite(
+    whitening: Whitening, density: Density, curvature: Curvature, point: Array
+) -> None:
+    if not np.isfinite(density(point)[0]):
+        # Compiled code cannot raise, so any error in a user's part is found by running it plainly.
+        graphs = whitening.at(whitening.point, curvature, [whitening.log_density])
+        numpy_function([whitening.point], graphs)(point)
+        raise InputError(
+            "The model gives these trials no finite likelihood, even at typical parameters. Check "
+            "any fixed prior or function of your own for zeros, infinities and NaN."
+        )
 
 
 def _given(density: Density, curvature: Curvature, rounding: float = 0.0) -> Density:
