@@ -96,7 +96,7 @@ class ZeroOne(Loss):
 
 @part
 class Power(Loss):
-    """|estimate − θ| to an inferred power, which all subjects and conditions share."""
+    """The size of the error to an inferred power, which all subjects and conditions share."""
 
     kind = "power"
 

@@ -72,7 +72,13 @@ class HiddenTask(Task):
         """Of the noise that the experimenter added to each trial, before any scale."""
         if not self.added_noise:
             return np.zeros(len(trials))
-        return self.added_noise.read(trials, ~self.is_blank(trials))
+        sds = self.added_noise.read(trials, ~self.is_blank(trials))
+        if sds.any() and self.precision != "even":
+            raise InputError(
+                "Added noise is even along the stimulus, so it cannot be summed with a sensory "
+                f'noise whose precision is {self.precision!r}. Use precision="even", or noise_by.'
+            )
+        return sds
 
     def noise_levels(self, trials: pd.DataFrame) -> int:
         return super().noise_levels(trials) * len(np.unique(self.added_sds(self.shown(trials))))
@@ -156,7 +162,7 @@ class HiddenTask(Task):
         """These stimuli, with whatever other columns the task reads."""
         design = pd.DataFrame(stimuli)
         design = design.assign(**self._example_levels(len(design), rng))
-        if self.added_noise:
+        if self.added_noise and self.precision == "even":
             design[self.added_noise.sd] = rng.choice([0, round(2 * typical_sd, 3)], len(design))
         return self._example_blanks(design, rng)
 

@@ -92,6 +92,19 @@ def test_bad_input_is_refused(change, message, no_compiling):
         bp.Model(TASK).fit(timing(100).assign(**change))
 
 
+def test_added_noise_needs_even_precision(no_compiling):
+    with pytest.raises(bp.InputError, match="cannot be summed"):
+        bp.Model(replace(TASK, precision="efficient")).fit(timing(50))
+
+
+@pytest.mark.parametrize("name", ["interval", "numerosity", "direction", "bisection"])
+def test_example_designs_have_two_levels_that_a_table_may_lack(name):
+    model = bp.Model.read(name)
+    design = model.example_design(40, seed=0)
+    assert model.task.noise_levels(design) == 2
+    assert model.task.noise_levels(design.drop(columns="added_noise")) == 1
+
+
 @pytest.mark.long
 def test_a_shifted_subject_is_recovered():
     trials = timing(1200, 1, habits=people.Habits(shift=50))

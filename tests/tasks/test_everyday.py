@@ -122,8 +122,23 @@ def test_a_fit_is_saved_and_reported(tmp_path):
     assert "adds a margin" in bp.report(again, tmp_path / "report.html").read_text()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_two_humps_are_recovered_from_rounded_predictions():
     trials = asked.everyday(asked.two_lengths, np.random.default_rng(1))
     fit = MODEL.fit(trials, seed=1, chains=2, draws=300, tune=200, retries=0)
     assert asked.error_between(fit, asked.two_lengths, 10, 110) < 0.2
+
+
+@pytest.mark.long
+def test_people_who_differ_are_told_apart_from_five_trials_each():
+    rng, elapsed = np.random.default_rng(0), np.array([10, 20, 35, 50, 70])
+    usual = rng.lognormal(np.log(35), 0.4, 40)
+    medians = [asked.median_total(elapsed, stats.lognorm(0.4, scale=x).pdf) for x in usual]
+    trials = pd.DataFrame({"subject": np.arange(40).repeat(5), "elapsed": np.tile(elapsed, 40)})
+    noisy = np.ravel(medians) + 3 * rng.normal(size=len(trials))
+    trials["response"] = np.maximum(noisy, trials.elapsed)
+    model = replace(PLAIN, subject="subject")
+    fit = model.fit(trials, seed=1, chains=2, draws=150, tune=150, retries=0)
+    assert fit.posterior["population_sigma"].mean() == pytest.approx(3, abs=0.8)
+    found = fit.predict().estimate.to_numpy()[::5]
+    assert np.corrcoef(found, np.array(medians)[:, 0])[0, 1] > 0.9

@@ -28,7 +28,7 @@ def read_trials(path: PathLike | Sequence[PathLike], sheet: str | None = None) -
     ----------
     path : path or sequence of paths
         Delimited text, a spreadsheet, Parquet, JSON, or a file of MATLAB, SPSS, Stata or R. A
-        folder, a pattern such as "data/*.csv" or a list of files gives one table, with each file's
+        folder, a pattern such as `data/*.csv` or a list of files gives one table, with each file's
         name in a column `file`.
     sheet : str, optional
         The sheet of a workbook, or the data frame of an R workspace, where there are several.
