@@ -123,7 +123,8 @@ class Model(ModelSpec):
         cores : int, optional
             By default, one for each chain, as far as there are enough.
         progress : bool, optional
-            Whether to show a progress bar. By default, only in a terminal or a notebook.
+            Whether to say what a long fit is doing, and how long is left. By default, only in a
+            terminal or a notebook.
         backend : {"fast", "portable"}
             How the density is compiled. Both give the same posterior. The portable one uses only
             what its libraries document, and takes over if the fast one fails.

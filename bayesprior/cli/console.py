@@ -11,15 +11,12 @@ from typing import Any, cast
 
 import typer
 
+from bayesprior.core.watching import say
 from bayesprior.errors import FitWarning, InputError
 
 BAD_INPUT, NOT_CONVERGED = 2, 3
 # At Python's own thresholds, searching the libraries' objects takes a sixth of a short run.
 RARE_COLLECTIONS = (100_000, 20, 20)
-
-
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
 
 
 def run(command: Callable[..., Any]) -> None:

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import bayesprior as bp
-from bayesprior.cli.console import NOT_CONVERGED, say
+from bayesprior.cli.console import NOT_CONVERGED
 from bayesprior.cli.options import (
     AsJson,
     DataOptions,
@@ -25,6 +25,7 @@ from bayesprior.cli.options import (
 )
 from bayesprior.cli.outputs import Outputs
 from bayesprior.cli.settings import parse_distribution
+from bayesprior.core.watching import say
 
 _RESULTS = Path("results")
 _PRIOR_FILES = ("prior.csv", "prior.pdf")
@@ -66,7 +67,7 @@ def fit(
     from bayesprior.reporting import tables, words
 
     unchecked: dict[str, Any] = {"method": method, "sampler": sampler, **sampling.given()}
-    result = chosen.fit(table, seed=seed, **unchecked)
+    result = chosen.fit(table, seed=seed, progress=True, **unchecked)
     is_saved = False
     try:
         with files.staged() as folder:

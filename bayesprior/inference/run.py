@@ -18,12 +18,14 @@ from bayesprior.inference.coordinates.mode import (
 from bayesprior.inference.coordinates.whitening import Whitening
 from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.options import Options, Sampling
+from bayesprior.inference.progress import announced
 from bayesprior.inference.sampling.convergence import Convergence
 from bayesprior.inference.sampling.laplace import sample_laplace
 from bayesprior.inference.sampling.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
 from bayesprior.inference.sampling.retry import Chains, converge
 from bayesprior.model.build import Built
 
+COMPILING = "Compiling. The first fit of a kind of model takes a minute or two, and is kept."
 PILOT_TUNE, PILOT_DRAWS = 100, 50  # enough to get from a group's mode to its typical draws
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
 MANY_ROWS = 40_000  # for which they are half as long: a few odd subjects would keep them all full
@@ -73,19 +75,23 @@ def sample(
         return Convergence.of_nuts(groups["posterior"], chains.stats)
 
     with one_thread():
-        whitening, rows = Whitening(built), len(built.observed.values)
-        density = whitening.compile(options.backend)
-        if is_sparse := _is_sparse(built, whitening) and not is_laplace:
-            mode, centres = from_complete_pooling(whitening, density)
-        else:
-            mode, centres = find_modes(whitening, density, built.has_mirror_image)
-        mode, centres = (mode, centres) if is_laplace else for_nuts(whitening, mode, centres)
+        with announced(COMPILING, progress):
+            whitening, rows = Whitening(built), len(built.observed.values)
+            density = whitening.compile(options.backend)
+        with announced("Finding the mode.", progress):
+            if is_sparse := _is_sparse(built, whitening) and not is_laplace:
+                mode, centres = from_complete_pooling(whitening, density)
+            else:
+                mode, centres = find_modes(whitening, density, built.has_mirror_image)
+            mode, centres = (mode, centres) if is_laplace else for_nuts(whitening, mode, centres)
         starts = scattered(mode, centres, options.chains, seed)
         model, run = Whitened(whitening, mode, options), _first_run(options, starts, rows, progress)
         if is_sparse or (built.first_subject and built.has_ridges and not is_laplace):
             # Along a ridge the mode of a group lies far from where its mass is.
             pilot = replace(run, tune=min(run.tune, PILOT_TUNE), draws=min(run.draws, PILOT_DRAWS))
-            model, starts = model.refitted(model.sample(pilot)[0])
+            model, starts = model.refitted(
+                model.sample(replace(pilot, name="A short pilot run"))[0]
+            )
             run = replace(run, starts=starts, seed=seed + 1)
         chains, found = converge(model, run, diagnose, 0 if is_laplace else options.retries, rows)
         if built.first_subject:

@@ -8,9 +8,11 @@ import loky
 import pymc as pm
 import xarray as xr
 
+from bayesprior.core.watching import is_watched
 from bayesprior.graphs import Array, Tensor
 from bayesprior.inference.backends.base import Density
 from bayesprior.inference.backends.cache import with_sound_cache
+from bayesprior.inference.progress import reporter
 
 # Past this many variables, a low-rank mass matrix costs more to learn than it saves.
 MANY_VARIABLES = 200
@@ -30,13 +32,14 @@ class Run:
     starts: Array  # chains × size
     max_depth: int
     min_depth: int | None = 0  # None if the sampler cannot be made to go on past a U-turn
+    name: str = "Sampling"
 
 
 def sample_nutpie(density: Density, run: Run) -> tuple[Array, xr.Dataset]:
     """Points, as chains × draws × size, and the sampler's statistics."""
     import nutpie  # here, so that opening a saved fit does not depend on it
 
-    size = run.starts.shape[1]
+    size, has_screen = run.starts.shape[1], is_watched(None)
     # nutpie tells a start nothing but its chain's seed, and asks in any order. So runs of one
     # step find out which seed each further chain brings.
     starts: dict[int, Array] = {}
@@ -60,7 +63,8 @@ def sample_nutpie(density: Density, run: Run) -> tuple[Array, xr.Dataset]:
         maxdepth=run.max_depth,
         mindepth=run.min_depth or 0,
         save_warmup=False,
-        progress_bar=run.progress,
+        progress_bar=run.progress and has_screen,
+        progress_callback=reporter(run.name) if run.progress and not has_screen else None,
         blocking=False,
         adaptation="low_rank" if size <= MANY_VARIABLES else "diag",
     )

@@ -18,6 +18,7 @@ from typing import Protocol, Self
 import numpy as np
 import xarray as xr
 
+from bayesprior.core.watching import say
 from bayesprior.graphs import Array
 from bayesprior.inference.sampling.convergence import MIN_ESS, Convergence
 from bayesprior.inference.sampling.nuts import Run
@@ -74,7 +75,8 @@ def converge[C: Coordinates](
         run, starts_afresh = _harder(chains, found)
         if retries is None and rows * _gradients(chains, run) > MOST_WORK:
             break
-        log.info("Not converged yet (%s). Trying harder.", found.figures)
+        message = f"Not converged yet ({found.figures}). Trying harder."
+        (say if run.progress else log.info)(message)
         chains = _afresh(chains, run, found) if starts_afresh else _extended(chains, run)
     return chains, found
 
