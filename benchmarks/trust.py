@@ -166,7 +166,7 @@ def _limit(prior, trials=50):
 
 
 def how_many():
-    """Each ready-made model on its example design, with typical noise."""
+    """Each ready-made model on its example design, with typical noise and any that it adds."""
     timing, bumps = stats.skewnorm(4, 680, 200), stats.norm(0.5, 1.5)
     cases = {
         "coin": (reference.bimodal, {"sigma": 0.03}),

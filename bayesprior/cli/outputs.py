@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from bayesprior.cli.console import say
+from bayesprior.core.watching import say
 from bayesprior.data.files import all_or_none, check_writable
 from bayesprior.errors import InputError
 

@@ -13,6 +13,7 @@ from bayesprior.core.parameters import Parameter
 from bayesprior.core.ridges import NoiseRidge
 from bayesprior.core.scope import Scope, Slot, distinct
 from bayesprior.data.trials import Label
+from bayesprior.errors import InputError
 from bayesprior.graphs import Array, data
 from bayesprior.parts import part
 from bayesprior.priors import GP
