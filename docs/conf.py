@@ -18,3 +18,4 @@ napoleon_use_ivar = True
 default_role = "literal"
 
 html_theme, html_title = "furo", "bayesprior"
+html_static_path = html_css_files = ["style.css"]

@@ -16,7 +16,7 @@ from matplotlib import pyplot
 from nbclient import NotebookClient
 
 ROOT = Path(__file__).resolve().parents[1]
-EXAMPLE = re.compile(r"```python\n(.*?)```\s*(?:!\[[^\]]*\]\(([^)]+)\))?", re.DOTALL)
+EXAMPLE = re.compile(r"```python\n(.*?)```\s*(?:-->\s*)?(?:!\[[^\]]*\]\(([^)]+)\))?", re.DOTALL)
 PAGES = ("tutorial", "ideas", "gallery")
 
 
