@@ -25,7 +25,7 @@ from bayesprior.inference.sampling.nuts import MANY_VARIABLES, Run, sample_nutpi
 from bayesprior.inference.sampling.retry import Chains, converge
 from bayesprior.model.build import Built
 
-COMPILING = "Compiling. The first fit of a kind of model takes a minute or two, and is kept."
+COMPILING = "Compiling the model. That takes a minute or two the first time, and is then kept."
 PILOT_TUNE, PILOT_DRAWS = 100, 50  # enough to get from a group's mode to its typical draws
 FIRST_DEPTH = 7  # longer trajectories mean poor coordinates, which a retry mends more cheaply
 MANY_ROWS = 40_000  # for which they are half as long: a few odd subjects would keep them all full
