@@ -36,12 +36,14 @@ def test_an_angle_cannot_be_overshot(no_compiling):
 
 
 @pytest.mark.long
-def test_the_cost_and_the_prior_are_recovered():
+@pytest.mark.parametrize(("nuisance", "least"), [("none", 1), ("auto", 0)])
+def test_the_cost_and_the_prior_are_recovered(nuisance, least):
+    """A shift does nearly what the cost does, so allowing for one may leave equal costs open."""
     trials = asked.coin(reference.bimodal, np.random.default_rng(1), cost=3)
-    model = bp.Model("binomial", {"loss": "lopsided"})
+    model = bp.Model("binomial", {"loss": "lopsided"}, nuisance=nuisance)
     fit = model.fit(trials, seed=1, chains=2, draws=300, tune=200, retries=0)
     lower, upper = fit.summary().loc["overshoot_cost", ["lower", "upper"]]
-    assert 1 < lower < 3 < upper
+    assert least < lower < 3 < upper
     assert people.recovery(fit, reference.bimodal)[0] < 0.1
 
 
