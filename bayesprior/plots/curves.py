@@ -127,7 +127,7 @@ def _observed(
         curves.curve_columns(fit, where) if by is None else [by] if isinstance(by, str) else by
     )
     task, found = fit.model.task, curves.error_curves(fit, columns, where, level)
-    for place, (label, curve) in enumerate(found.groupby(level="curve")):
+    for place, (label, curve) in enumerate(found.groupby(level="curve", observed=True)):
         named = plain(label) or f"model, {level:.0%} band"
         band(ax, _bands(curve, name), "stimulus", colour(place), named)
         style: dict[str, Any] = {"color": colour(place), "mec": "white", "mew": 0.5, "zorder": 4}
