@@ -17,6 +17,7 @@ from bayesprior.inference.coordinates.mode import (
 )
 from bayesprior.inference.coordinates.whitening import Whitening
 from bayesprior.inference.draws import name_draws, subject_draws
+from bayesprior.inference.memory import scratch_memory_kept
 from bayesprior.inference.options import Options, Sampling
 from bayesprior.inference.progress import announced
 from bayesprior.inference.sampling.convergence import Convergence
@@ -74,7 +75,7 @@ def sample(
             return Convergence.of_laplace(chains.stats)
         return Convergence.of_nuts(groups["posterior"], chains.stats)
 
-    with one_thread():
+    with one_thread(), scratch_memory_kept():
         with announced(COMPILING, progress):
             whitening, rows = Whitening(built), len(built.observed.values)
             density = whitening.compile(options.backend)
