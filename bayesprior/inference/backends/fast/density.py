@@ -32,7 +32,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from bayesprior.graphs import Array, Tensor, evaluate
 from bayesprior.inference.backends.base import Backend, Start, value_and_gradient
-from bayesprior.inference.backends.fast.linking import SelfContained
+from bayesprior.inference.backends.fast.linking import ForLinking, SelfContained
 from bayesprior.inference.backends.fast.nutpie_model import nutpie_model
 from bayesprior.inference.backends.fast.vector_loops import with_vector_loops
 
@@ -166,7 +166,8 @@ def _compile(arguments: list[Tensor], log_density: Tensor, key: str) -> Any:
         return numba_funcify(function.maker.fgraph).py_func
 
     # Numba asks for the body of `graph` only when its cache has no entry under the key.
-    overload(graph, strict=False, jit_options={"fastmath": _FAST_MATH})(lambda *_: differentiate())
+    options = {"fastmath": _FAST_MATH, "pipeline_class": ForLinking}
+    overload(graph, strict=False, jit_options=options)(lambda *_: differentiate())
 
     reads, entry = [], 0
     for each in arguments[1:]:
