@@ -41,7 +41,7 @@ class Answering:
 
     family: Family
     scale: ResponseScale
-    estimates: Estimates
+    unmoved: Estimates  # as the observer made them
     sigma: Parameter | float
     lapse: Parameter | float
     growth: Tensor = None  # the power of the estimate by which the noise grows: inferred, or 1.0
@@ -49,20 +49,26 @@ class Answering:
     repeat: Tensor = None  # the chance of giving the previous response again
     carried: tuple[Carried, ...] = ()
     chances: Estimates | None = None  # for rows that ask for one, as no term moves it
+    # Every shift and stretch so far, as one straight line, so that members are gone over once.
+    gain: Tensor = 1
+    offset: Tensor = 0
+
+    @property
+    def estimates(self) -> Estimates:
+        """As the terms so far have left them."""
+        values, variance = self.gain * self.unmoved.values + self.offset, self.unmoved.variance
+        variance = None if variance is None else self.gain**2 * variance
+        return Estimates(values, self.unmoved.weights, variance)
 
     def shifted(self, by: Tensor) -> "Answering":
-        return replace(self, estimates=replace(self.estimates, values=self.estimates.values + by))
+        return replace(self, offset=self.offset + by)
 
     def stretched(self, gain: Tensor) -> "Answering":
         """About the middle of the window."""
-        middle, variance = data(self.scale.axis.middle), self.estimates.variance
-        estimates = Estimates(
-            middle + (self.estimates.values - middle) * gain,
-            self.estimates.weights,
-            None if variance is None else gain**2 * variance,
-        )
+        middle = data(self.scale.axis.middle)
+        offset = middle + (self.offset - middle) * gain
         carried = tuple(each._replace(weight=gain * each.weight) for each in self.carried)
-        return replace(self, estimates=estimates, carried=carried)
+        return replace(self, gain=gain * self.gain, offset=offset, carried=carried)
 
     def carrying(self, weight: Tensor, values: Array, less: Tensor = None) -> "Answering":
         """With one more shift, which is none where a value is NaN."""
@@ -70,7 +76,8 @@ class Answering:
 
     def before_history(self, scope: Scope) -> tuple[Responses, Tensor]:
         """With the part of each member's variance that is not the response noise's, if any."""
-        centre, variance = self.estimates.values, self.estimates.variance
+        estimates = self.estimates
+        centre, variance = estimates.values, estimates.variance
         sd, lapse = (
             scope.value(each)[:, None] if isinstance(each, Parameter) else data(each)[None, None]
             for each in (self.sigma, self.lapse)
@@ -85,7 +92,7 @@ class Answering:
             centre, sd = either(self.chances.values, centre), either(noise, sd)
             variance = None if variance is None else either(self.chances.variance, variance)
         sd = sd if variance is None else pt.sqrt(sd**2 + variance)
-        weight = pt.ones((1, 1)) if self.estimates.weights is None else self.estimates.weights
+        weight = pt.ones((1, 1)) if estimates.weights is None else estimates.weights
         form, ends = (self.family, self.scale, self.lapse != 0), self._ends(scope.current)
         if isinstance(self.scale, CountScale):
             return CountResponses(*form, centre, weight, pt.sqrt(centre), lapse), None

@@ -121,16 +121,21 @@ class Measurements(Evidence):
         values = self.axis.projected(*coordinates, number=data)
 
         # The outermost two components are there only to give the others a slope and a curvature.
-        rise = self.axis.wrap(values[:, 1:] - values[:, :-1], data)
-        variance = COMPONENT_VARIANCE / 2 * (rise[:, :-1] ** 2 + rise[:, 1:] ** 2)
-        rise = self._directed(rise)
-        values = values[:, 1:-1] + COMPONENT_VARIANCE / 2 * (rise[:, 1:] - rise[:, :-1])
+        # Products with a matrix leave each row contiguous, as vector instructions need it.
+        pick = np.eye(len(self.quadrature.steps))
+        below, inner, above = pick[:, :-2], pick[:, 1:-1], pick[:, 2:]
+        before, after = (
+            self.axis.wrap(_times(values, each), data) for each in (inner - below, above - inner)
+        )
+        variance = COMPONENT_VARIANCE / 2 * (before**2 + after**2)
+        bend = self._directed(after) - self._directed(before)
+        values = _times(values, inner) + COMPONENT_VARIANCE / 2 * bend
         if estimates.variance is not None:
             variance += pt.maximum(self._interpolate(estimates.variance, unit, place[:, 1:-1]), 0)
-        weights = (weights if weights.type.shape[0] == 1 else weights[data(unit)])[..., None]
+        weights = (weights if weights.type.shape[0] == 1 else weights[data(unit)])[:, None]
         if estimates.weights is not None:
             shares = pt.maximum(self._interpolate(estimates.weights, unit, place[:, 1:-1]), 1e-100)
-            weights = weights * shares / shares.sum(axis=-1, keepdims=True)
+            weights = weights * shares / shares.sum(axis=1, keepdims=True)
         return Estimates(*map(Estimates.as_members, (values, weights, variance))).take(data(which))
 
     def _tabulated(self) -> Tensor:
@@ -160,16 +165,23 @@ class Measurements(Evidence):
         return pt.clip(index, 0, data(self.points - 2.0))
 
     def _interpolate(self, table: Tensor, unit: Array, place: Tensor) -> Tensor:
-        """Rows of the table at fractional places."""
+        """Rows of the table at fractional places: presentations × its columns × places."""
         points, row = self.points, np.arange(len(self.unit_trial) * self.points)
         rise = table[data(row - row % points + (row + 1) % points)] - table
         below = self._within_table(pt.floor(disconnected_grad(place)))
+        turns = pt.floor((below + 0.5) * data(1 / points))
         # A rejected proposal can make `place` NaN, and no index may ever leave the table.
-        flat = below.astype("int64") % data(points) + data(unit * points)[:, None]
+        index = (below - turns * data(1.0 * points)).astype("int32").clip(0, data(points - 1))
+        flat = index + data(unit * points)[:, None]
 
         def gather(rows: Tensor) -> Tensor:
-            return take_rows(rows, flat.ravel()).reshape(
-                (-1, place.type.shape[1], rows.type.shape[1])
-            )
+            shape = -1, place.type.shape[1], rows.type.shape[1]
+            return take_rows(rows, flat.ravel()).reshape(shape).swapaxes(1, 2)
 
-        return gather(table) + (place - below)[..., None] * gather(rise)
+        return gather(table) + (place - below)[:, None] * gather(rise)
+
+
+def _times(stack: Tensor, matrix: Array) -> Tensor:
+    """As one product, not one for each layer of the stack."""
+    product = stack.reshape((-1, len(matrix))) @ matrix
+    return product.reshape((-1, stack.type.shape[1], matrix.shape[1]))

@@ -25,13 +25,19 @@ from scipy.special import erfcx
 
 _LOG_2 = math.log(2)
 _LOWEST = -600.0  # below it exp gives 0, as products would soon be subnormal and slow
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
+
+
+def _halves(series: Any) -> tuple[tuple[float, ...], ...]:
+    """Its even and odd terms, which run side by side, and are each short enough to be unrolled."""
+    terms = series.convert(kind=Polynomial).coef
+    return tuple(tuple(terms[first::2][::-1].tolist()) for first in (0, 1))
+
+
+_EXP_EVEN, _EXP_ODD = _halves(Polynomial([1 / math.factorial(power) for power in range(12)]))
 # erfcx(x) · (x + 4) is nearly flat in u = (x - 4) / (x + 4).
-_ERFC_FIT = Chebyshev.interpolate(lambda u: erfcx(4 * (1 + u) / (1 - u)) * 8 / (1 - u), 21)
-# In two halves, as LLVM does not unroll a loop over all of them.
-_ERFC_EVEN, _ERFC_ODD = (
-    tuple(_ERFC_FIT.convert(kind=Polynomial).coef[first::2][::-1].tolist()) for first in (0, 1)
+_ERFC_EVEN, _ERFC_ODD = _halves(
+    Chebyshev.interpolate(lambda u: erfcx(4 * (1 + u) / (1 - u)) * 8 / (1 - u), 21)
 )
 
 _inlined = numba.njit(fastmath={"contract"}, forceinline=True, error_model="numpy")
@@ -50,7 +56,9 @@ def vector_exp(x: float) -> float:
     """2ᵏ · exp(r) with |r| ≤ log(2) / 2."""
     k = np.floor(min(max(x, _LOWEST), 709.0) * (1 / _LOG_2) + 0.5)
     power_of_two = np.int64((np.int64(np.int32(k)) + 1023) << 52).view(np.float64)
-    return 0.0 if x < _LOWEST else _polynomial(_EXP_SERIES, x - k * _LOG_2) * power_of_two
+    r = x - k * _LOG_2
+    series = _polynomial(_EXP_EVEN, r * r) + r * _polynomial(_EXP_ODD, r * r)
+    return 0.0 if x < _LOWEST else series * power_of_two
 
 
 @_inlined
