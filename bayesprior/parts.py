@@ -67,6 +67,7 @@ class Registry:
     """A kind of part, such as a task or a loss. Built-in ones can be named by their `kind`."""
 
     kind: ClassVar[str] = ""
+    prose: ClassVar[str] = ""  # for a paper's methods, with no formula
 
     @classmethod
     def parse(cls, value: Any) -> Self:
@@ -101,6 +102,30 @@ class Registry:
     def describe(self) -> str:
         """The part in words, hyperpriors included."""
         return repr(self)
+
+    @property
+    def has_prose(self) -> bool:
+        """Of its own. A subclass does something else than its parent's words say."""
+        return "prose" in vars(type(self))
+
+    def in_prose(self) -> str:
+        """That or its description, but for a user's part that has only inherited them."""
+        cls = type(self)
+        if self.has_prose:
+            return self.prose
+        has_words = _built_in(cls) or "describe" in vars(cls)
+        return self.describe() if has_words else f"[describe {cls.__name__} here]"
+
+
+class Settings:
+    """A part that has no kinds."""
+
+    @classmethod
+    def parse(cls: Any, value: Any) -> Any:
+        """From itself, a table of its settings or the first of them. None stays None."""
+        if value is None or isinstance(value, cls):
+            return value
+        return cls(**value) if isinstance(value, Mapping) else cls(value)
 
 
 class Parsed:

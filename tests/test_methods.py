@@ -25,7 +25,12 @@ def test_the_file_is_named_without_its_folder_even_after_saving(trials, tmp_path
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("coin", "a gain, a shift"), ("everyday", "the median"), ("orientation", "efficient coding")],
+    [
+        ("coin", "a gain, a shift"),
+        ("everyday", "report the median"),
+        ("orientation", "efficient coding"),
+        ("bisection", "choose the category that held the median"),
+    ],
 )
 def test_it_is_prose_with_a_reference_for_each_citation(name, words):
     model = bp.Model.read(name)
@@ -35,6 +40,24 @@ def test_it_is_prose_with_a_reference_for_each_citation(name, words):
     assert not set("~θσ=") & set(text)
     cited = re.findall(r"\(([^()]+, \d{4})\)", text)
     assert works == [REFERENCES[each] for each in sorted(cited)]
+
+
+def test_a_subclass_is_not_given_its_parents_words(trials):
+    class Halving(bp.observers.Bayesian):
+        def estimates(self, task, scope):
+            return super().estimates(task, scope).mapped(lambda mean: mean / 2)
+
+    text = made_up_fit(bp.Model("binomial", Halving()), trials).methods()
+    assert "The observer [describe Halving here]." in text
+    assert "Bayes' rule" not in text
+
+
+@pytest.mark.parametrize(("asked", "is_said"), [("estimate", False), ("quantile", True)])
+def test_only_what_was_asked_is_said_to_have_been(trials, asked, is_said):
+    model = bp.Model("binomial", questions={"trial": None})
+    text = made_up_fit(model, trials.assign(asked=asked, level=0.5)).methods()
+    assert ("stated quantiles." in text) == is_said
+    assert "chances" not in text
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):

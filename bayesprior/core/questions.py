@@ -1,8 +1,6 @@
 """What each row asked for: an estimate, a quantile of the belief, or a chance."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +8,7 @@ import pandas as pd
 from bayesprior.data import trials as table
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array
-from bayesprior.parts import part
+from bayesprior.parts import Settings, part
 
 ESTIMATE, QUANTILE, ABOVE = KINDS = ("estimate", "quantile", "above")
 CONFIDENCE = "confidence"
@@ -47,7 +45,7 @@ class Asked:
 
 
 @part
-class Questions:
+class Questions(Settings):
     """The columns of a table in which some rows report uncertainty. Each response has a row.
 
     Parameters
@@ -73,12 +71,6 @@ class Questions:
     level: str = "level"
     probe: str | float = "probe"
     trial: str | None = "trial"
-
-    @classmethod
-    def parse(cls, value: Any) -> Any:
-        if value is None or isinstance(value, Questions):
-            return value
-        return cls(**value) if isinstance(value, Mapping) else cls(value)
 
     def describe(self) -> str:
         shared = f"; rows with the same {self.trial!r} are about one presentation"

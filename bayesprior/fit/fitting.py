@@ -11,14 +11,13 @@ import xarray as xr
 
 from bayesprior.core.design import Design
 from bayesprior.core.grid import MAX_CELLS
-from bayesprior.core.watching import is_watched
+from bayesprior.core.watching import is_watched, tell
 from bayesprior.data.trials import name_rows
 from bayesprior.errors import FitWarning
 from bayesprior.fit.result import Result
 from bayesprior.graphs import Array, in_double_precision
 from bayesprior.inference.options import Options, Sampling
 from bayesprior.inference.run import sample
-from bayesprior.inference.sampling.retry import log
 from bayesprior.model.build import build
 from bayesprior.model.compression import compress
 from bayesprior.model.designing import check_formulas, design_of
@@ -85,7 +84,7 @@ def fit_prepared(
             groups, sampling = sample(built, options, progress, verify if may_refine else None)
             break
         except _TooCoarse as reason:
-            log.info("A grid of %d cells is too coarse: %s. Doubling it.", design.axis.size, reason)
+            tell(f"{design.axis.size} cells are too few: {reason}. Doubling them.", progress)
             design = replace(design, axis=design.axis.halved)
     return as_result(spec, design, trials, response, groups, sampling)
 

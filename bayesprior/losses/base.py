@@ -44,6 +44,7 @@ class Squared(Loss):
     """The mean of the belief."""
 
     kind = "squared"
+    prose = "the mean of the resulting belief"
 
     def describe(self) -> str:
         return "its mean (squared loss)"
@@ -61,6 +62,7 @@ class Absolute(Loss):
     """The median of the belief, drawn as straight lines between the cells' centres."""
 
     kind = "absolute"
+    prose = "the median of the resulting belief"
 
     def describe(self) -> str:
         return "its median (absolute loss)"
@@ -80,6 +82,7 @@ class ZeroOne(Loss):
     """The mode of the belief's density per unit of θ."""
 
     kind = "zero_one"
+    prose = "the mode of the resulting belief"
 
     def describe(self) -> str:
         return "its mode (zero-one loss)"
@@ -99,6 +102,7 @@ class Power(Loss):
     """The size of the error to an inferred power, which all subjects and conditions share."""
 
     kind = "power"
+    prose = "the value that minimised a power of the error, with the exponent inferred"
 
     def describe(self) -> str:
         median, log_sd, floor = EXPONENT

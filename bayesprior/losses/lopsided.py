@@ -26,6 +26,7 @@ class Lopsided(Loss):
     """
 
     kind = "lopsided"
+    prose = "the value that minimised a loss with an inferred extra cost of overshooting"
     error: Literal["squared", "absolute"] = "squared"
 
     def describe(self) -> str:

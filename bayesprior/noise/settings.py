@@ -1,9 +1,8 @@
 """The user's description of the response noise."""
 
-from collections.abc import Mapping
 from dataclasses import fields, replace
 from math import inf
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat
 
@@ -15,7 +14,7 @@ from bayesprior.noise.answering import Answering
 from bayesprior.noise.counts import CountScale
 from bayesprior.noise.families import Family, Gaussian, Poisson
 from bayesprior.noise.scale import CategoryScale, CircleScale, ResponseScale
-from bayesprior.parts import Parsed, part
+from bayesprior.parts import Parsed, Settings, part
 from bayesprior.tasks import Circular, Task
 
 # Hyperpriors as (median, SD on the link scale). Lengths are fractions of the grid's window.
@@ -32,7 +31,7 @@ type Bound = Annotated[float | str, Field(union_mode="left_to_right")]
 
 
 @part
-class Noise:
+class Noise(Settings):
     """How an estimate becomes a response.
 
     Parameters
@@ -73,12 +72,6 @@ class Noise:
         low, high = _numbers(self.bounds or (0, 1))
         if not low < high:
             raise InputError(f"The response's bounds {self.bounds} must run from low to high.")
-
-    @classmethod
-    def parse(cls, value: Any) -> Any:
-        if value is None or isinstance(value, Noise):
-            return value
-        return cls(**value) if isinstance(value, Mapping) else cls(value)
 
     def check_suits(self, task: Task) -> None:
         if task.choices():

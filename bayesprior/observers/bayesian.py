@@ -36,6 +36,7 @@ class Bayesian(Observer):
     """
 
     kind = "bayesian"
+    prose = "combine the evidence with a prior by Bayes' rule"
     prior: Annotated[Prior, Parsed()] = GP()
     loss: Annotated[Loss, Parsed()] = _USUAL_LOSS
 

@@ -39,6 +39,7 @@ class Conservative(Bayesian):
     """
 
     kind = "conservative"
+    prose = "combine the evidence, given an inferred weight, with a prior by Bayes' rule"
     stands_for = ("evidence_weight",)
 
     def describe(self) -> str:

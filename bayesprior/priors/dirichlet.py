@@ -28,6 +28,7 @@ class Dirichlet(Prior):
     """
 
     kind = "dirichlet"
+    prose = "free in shape, as a mixture with Dirichlet weights"
     concentration: PositiveFloat = 1.0
     size: Annotated[int, Field(ge=4, le=200)] | Literal["cells"] = 16
 

@@ -41,6 +41,7 @@ class GP(Prior):
     """
 
     kind = "gp"
+    prose = "free in shape, as a logistic Gaussian process (Lenk, 1988)"
     amplitude: PositiveFloat = 1.0
     lengthscale: PositiveFloat = 0.25
     size: Annotated[int, Field(ge=4, le=200)] = 24

@@ -91,6 +91,7 @@ class Parametric(Prior):
     """
 
     kind = "parametric"
+    prose = "of a parametric family, with its place and width inferred"
     family: Literal["beta", "gamma", "normal", "von_mises"] | None = None
 
     def describe(self) -> str:

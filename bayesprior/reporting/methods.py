@@ -3,6 +3,7 @@
 from bayesprior.analysis.nuisance import used_terms
 from bayesprior.analysis.summary import LEVEL, listed
 from bayesprior.core.design import SUBJECT
+from bayesprior.core.questions import ABOVE, QUANTILE
 from bayesprior.data.reading.paths import SOURCE
 from bayesprior.fit.result import Result
 from bayesprior.observers import Bayesian
@@ -30,25 +31,7 @@ REFERENCES = {
     "18, 1509–1517.",
 }
 
-# By kind. A part that is not here speaks for itself.
-_PROSE = {
-    "binomial": "a number of successes in a number of tries",
-    "poisson": "a count of events",
-    "gaussian": "a cue with Gaussian error of known size",
-    "everyday": "the part of a total that had elapsed (Griffiths & Tenenbaum, 2006)",
-    "magnitude": "a noisy measurement of the stimulus",
-    "circular": "a measurement of the angle, with von Mises noise",
-    "discrimination": "a noisy measurement of each of two stimuli",
-    "classification": "a noisy measurement of the stimulus",
-    "squared": "the mean of the resulting belief",
-    "absolute": "the median of the resulting belief",
-    "zero_one": "the mode of the resulting belief",
-    "power": "the value that minimised a power of the error, with the exponent inferred",
-    "lopsided": "the value that minimised a loss with an inferred extra cost of overshooting",
-    "gp": "free in shape, as a logistic Gaussian process (Lenk, 1988)",
-    "dirichlet": "free in shape, as a mixture with Dirichlet weights",
-    "parametric": "of a parametric family, with its place and width inferred",
-}
+_ASKED = {QUANTILE: "quantiles", ABOVE: "chances"}
 _PRECISION = {
     "even": "",
     "free": "Precision was free to vary along the axis",
@@ -92,7 +75,7 @@ def _data(fit: Result) -> str:
 
 def _observer(fit: Result) -> list[str]:
     task, observer, axis = fit.model.task, fit.model.observer, fit.axis
-    sentences = [f"The evidence in each trial was {_PROSE.get(task.kind) or task.describe()}"]
+    sentences = [f"The evidence in each trial was {task.in_prose()}"]
     if isinstance(task, HiddenTask):
         law = ", as a Weber fraction" * (getattr(task, "scaling", "") == "weber")
         levels = "".join(f" for each level of {name}" for name in task.noise_columns()[:1])
@@ -101,19 +84,15 @@ def _observer(fit: Result) -> list[str]:
         sentences += [f"Sensory noise was inferred{levels}{law}{added}", _PRECISION[task.precision]]
     if blanks := task.is_blank(fit.trials).sum():
         sentences.append(f"In {blanks:,} trials nothing was shown")
-    if not isinstance(observer, Bayesian):
-        return [*sentences, f"The observer {observer.describe()}"]
+    if not (isinstance(observer, Bayesian) and observer.has_prose):
+        return [*sentences, f"The observer {observer.in_prose()}"]
     if task.has_beliefs:
-        weighed = ", given an inferred weight," * (type(observer) is not Bayesian)
-        estimate = _PROSE.get(observer.loss.kind) or observer.loss.describe()
-        sentences.append(
-            f"The subject was taken to combine the evidence{weighed} with a prior by Bayes' rule, "
-            f"and to choose {estimate}"
-        )
+        answer = task.answer_prose.format(observer.loss.in_prose())
+        sentences.append(f"The subject was taken to {observer.prose}, and to {answer}")
     return [
         *sentences,
-        f"The prior was {_PROSE.get(observer.prior.kind) or observer.prior.describe()}, and is "
-        f"normalised and summarised on {axis.size} cells from {axis.low:.4g} to {axis.high:.4g}",
+        f"The prior was {observer.prior.in_prose()}, and is normalised and summarised on "
+        f"{axis.size} cells from {axis.low:.4g} to {axis.high:.4g}",
     ]
 
 
@@ -122,8 +101,9 @@ def _responses(fit: Result) -> list[str]:
     rate = "an inferred rate" if noise.lapse == "infer" else f"a rate of {noise.lapse}"
     kinds = [f"{noise.family.describe()} noise"] * (not fit.model.task.choices())
     kinds += [f"lapses at {rate}"] * bool(noise.lapse)
+    asked = [words for kind, words in _ASKED.items() if kind in fit.design.asks]
     return [
-        "Stated quantiles and chances were read from the same belief" * bool(fit.design.asks),
+        f"Some responses were stated {listed(asked)}" * bool(asked),
         f"Responses were subject to {listed(kinds)}" * bool(kinds),
         f"The model {'also ' * bool(kinds)}allowed for {listed(terms)}" * bool(terms),
     ]

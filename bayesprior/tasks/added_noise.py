@@ -1,7 +1,6 @@
 """Noise that the experimenter put into the stimulus."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,13 @@ from bayesprior.core.scope import Scope
 from bayesprior.data import trials as table
 from bayesprior.errors import InputError
 from bayesprior.graphs import Array, Tensor, data
-from bayesprior.parts import part
+from bayesprior.parts import Settings, part
 
 SCALE = (0.5, 1.0)  # the median and log SD of an inferred scale: people average several dots
 
 
 @part
-class AddedNoise:
+class AddedNoise(Settings):
     """Noise in the stimulus, whose variance adds to the sensory noise's. The subject knows both.
 
     Parameters
@@ -45,12 +44,6 @@ class AddedNoise:
     scale: PositiveFloat | Literal["infer"] = 1.0
     recorded: bool = False
     optional: bool = False
-
-    @classmethod
-    def parse(cls, value: Any) -> Any:
-        if value is None or isinstance(value, AddedNoise):
-            return value
-        return cls(**value) if isinstance(value, Mapping) else cls(value)
 
     def describe(self) -> str:
         scale = {"infer": " times a scale ~ LogNormal(log {}, {})".format(*SCALE), 1: ""}

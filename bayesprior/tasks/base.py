@@ -70,6 +70,7 @@ class Task(Registry, ABC):
     usual_family: ClassVar[str] = "normal"
     usual_noise: ClassVar[str] = "gaussian"
     usual_loss: ClassVar[str] = "squared"
+    answer_prose: ClassVar[str] = "report {}"  # what is done with the estimate
     has_beliefs: ClassVar[bool] = True  # which an observer other than the plain Bayesian needs
     absorbs: ClassVar[tuple[str, ...]] = ()  # nuisance terms that are exactly another prior
 

@@ -35,6 +35,7 @@ class Binomial(ColumnTask):
     """
 
     kind = "binomial"
+    prose = "a number of successes in a number of tries"
     support = (0.0, 1.0)
     usual_family = "beta"
     quantity = "probability θ"

@@ -50,6 +50,8 @@ class Discrimination(LineTask):
     """
 
     kind = "discrimination"
+    prose = "a noisy measurement of each of two stimuli"
+    answer_prose = "compare the two by {}"
     quadrature = Quadrature(
         5, 1.1
     )  # a probability is smoother than a density, and pairs square the cost
@@ -202,6 +204,8 @@ class Classification(Magnitude):
     """
 
     kind = "classification"
+    prose = "a noisy measurement of the stimulus"
+    answer_prose = "choose the category that held {}"
 
     boundaries: tuple[FiniteFloat, ...] = field(kw_only=True)
     categories: tuple[Label, ...] | None = field(default=None, kw_only=True)

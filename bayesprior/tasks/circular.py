@@ -48,6 +48,7 @@ class Circular(HiddenTask):
     """
 
     kind = "circular"
+    prose = "a measurement of the angle, with von Mises noise"
     usual_family = "von_mises"
     quadrature = Quadrature(16, 0.6)
     measurement_kind = CircularMeasurements

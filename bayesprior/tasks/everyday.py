@@ -35,6 +35,7 @@ class Everyday(ColumnTask):
     """
 
     kind = "everyday"
+    prose = "the part of a total that had elapsed (Griffiths & Tenenbaum, 2006)"
     support = (0.0, np.inf)
     usual_family, usual_loss = LONG_TAILED, "absolute"
     absorbs = ("bias", "gain", "evidence_weight")

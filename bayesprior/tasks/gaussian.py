@@ -30,6 +30,7 @@ class Gaussian(ColumnTask):
     """
 
     kind = "gaussian"
+    prose = "a cue with Gaussian error of known size"
 
     observation: str = "observation"
     sd: str | PositiveFloat = "sd"

@@ -131,6 +131,7 @@ class Magnitude(LineTask):
     """
 
     kind = "magnitude"
+    prose = "a noisy measurement of the stimulus"
 
     stimulus: str = "stimulus"
     scaling: Literal["constant", "weber"] = "constant"

@@ -27,6 +27,7 @@ class Poisson(ColumnTask):
     """
 
     kind = "poisson"
+    prose = "a count of events"
     support = (0.0, np.inf)
     usual_family = "gamma"
     quantity = "rate θ"

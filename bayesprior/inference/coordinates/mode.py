@@ -44,9 +44,7 @@ def find_mode(whitening: Whitening, density: Density, start: Array | None = None
     """
     hyper = whitening.layout.hyper
     point = np.zeros(whitening.layout.size) if start is None else start
-    curvature = whitening.identity(point)
-    density = _given(density, curvature, ROUNDING)
-    _check_finite(whitening, density, curvature, point)
+    curvature, density = _unwhitened(whitening, density, point)
     for attempt in range(ROUNDS):
         # Hyperparameters wait for a first curvature.
         end = _optimise(density.given(curvature.arrays), point, hyper, LEEWAY * min(attempt, 1))
@@ -77,9 +75,7 @@ def from_complete_pooling(whitening: Whitening, density: Density) -> tuple[Mode,
     layout = whitening.layout
     start, leeway = np.zeros((2, layout.size))
     leeway[layout.hyper : layout.hyper + layout.population] = np.inf
-    flat = whitening.identity(start)
-    density = _given(density, flat, ROUNDING)
-    _check_finite(whitening, density, flat, start)
+    flat, density = _unwhitened(whitening, density, start)
     end = whitening.unconstrained(maximise(density, start, leeway), flat)
     curvature, point = measure(whitening, density, end[None])
     return Mode(_given(density, curvature), curvature, point), point[None]
@@ -129,9 +125,10 @@ def scattered(mode: Mode, centres: Array, chains: int, seed: int) -> Array:
     return centres + scatter
 
 
-def _check_finite(
-    whitening: Whitening, density: Density, curvature: Curvature, point: Array
-) -> None:
+def _unwhitened(whitening: Whitening, density: Density, point: Array) -> tuple[Curvature, Density]:
+    """What a search starts with, once it is known to be finite at `point`."""
+    curvature = whitening.identity(point)
+    density = _given(density, curvature, ROUNDING)
     if not np.isfinite(density(point)[0]):
         # Compiled code cannot raise, so any error in a user's part is found by running it plainly.
         graphs = whitening.at(whitening.point, curvature, [whitening.log_density])
@@ -140,6 +137,7 @@ def _check_finite(
             "The model gives these trials no finite likelihood, even at typical parameters. Check "
             "any fixed prior or function of your own for zeros, infinities and NaN."
         )
+    return curvature, density
 
 
 def _given(density: Density, curvature: Curvature, rounding: float = 0.0) -> Density:

@@ -10,7 +10,6 @@
 Each chain carries on from where it is, so none can leave a mode just by restarting.
 """
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
@@ -18,12 +17,10 @@ from typing import Protocol, Self
 import numpy as np
 import xarray as xr
 
-from bayesprior.core.watching import say
+from bayesprior.core.watching import tell
 from bayesprior.graphs import Array
 from bayesprior.inference.sampling.convergence import MIN_ESS, Convergence
 from bayesprior.inference.sampling.nuts import Run
-
-log = logging.getLogger("bayesprior")
 
 RETRIES, RETRIES_WHEN_NEAR = 3, 5  # so chains grow to 8 times their length at most, or 32
 NEAR_R_HAT = 1.03  # R-hat's excess over 1 halves as chains double, so two more would pass
@@ -75,8 +72,7 @@ def converge[C: Coordinates](
         run, starts_afresh = _harder(chains, found)
         if retries is None and rows * _gradients(chains, run) > MOST_WORK:
             break
-        message = f"Not converged yet ({found.figures}). Trying harder."
-        (say if run.progress else log.info)(message)
+        tell(f"Not converged yet ({found.figures}). Trying harder.", run.progress)
         chains = _afresh(chains, run, found) if starts_afresh else _extended(chains, run)
     return chains, found
 
