@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 import xarray as xr
 
 from bayesprior.graphs import Array, Tensor, one_thread
+from bayesprior.inference.backends.base import Density
 from bayesprior.inference.coordinates.mode import (
+    LEEWAY,
     Mode,
     find_modes,
     for_nuts,
@@ -80,15 +82,10 @@ def sample(
             whitening, rows = Whitening(built), len(built.observed.values)
             density = whitening.compile(options.backend)
         with announced("Finding the mode.", progress):
-            if is_sparse := _is_sparse(built, whitening) and not is_laplace:
-                mode, centres = from_complete_pooling(whitening, density)
-            else:
-                mode, centres = find_modes(whitening, density, built.has_mirror_image)
-            mode, centres = (mode, centres) if is_laplace else for_nuts(whitening, mode, centres)
+            mode, centres, needs_pilot = _start(built, whitening, density, is_laplace)
         starts = scattered(mode, centres, options.chains, seed)
         model, run = Whitened(whitening, mode, options), _first_run(options, starts, rows, progress)
-        if is_sparse or (built.first_subject and built.has_ridges and not is_laplace):
-            # Along a ridge the mode of a group lies far from where its mass is.
+        if needs_pilot:
             pilot = replace(run, tune=min(run.tune, PILOT_TUNE), draws=min(run.draws, PILOT_DRAWS))
             model, starts = model.refitted(
                 model.sample(replace(pilot, name="A short pilot run"))[0]
@@ -100,6 +97,21 @@ def sample(
     effort = chains.attempts, chains.run.target_accept, chains.thinning, chains.earlier_divergences
     sampling = Sampling(options, found, *effort, density.backend)
     return groups | {"sample_stats": chains.stats}, sampling
+
+
+def _start(
+    built: Built, whitening: Whitening, density: Density, is_laplace: bool
+) -> tuple[Mode, Array, bool]:
+    """Coordinates, the chains' centres in them, and whether a pilot run has to improve on both."""
+    if is_laplace:
+        return *find_modes(whitening, density, built.has_mirror_image), False
+    if _is_sparse(built, whitening):
+        return *from_complete_pooling(whitening, density), True
+    # Along a ridge a group's mode is far from its mass. An optimiser puts the subjects' differences
+    # down to whatever it can fit most freely, and chains stay there. So spreads are left to a pilot.
+    needs_pilot = bool(built.first_subject) and built.has_ridges
+    found = find_modes(whitening, density, built.has_mirror_image, 0 if needs_pilot else LEEWAY)
+    return *for_nuts(whitening, *found), needs_pilot
 
 
 def _is_sparse(built: Built, whitening: Whitening) -> bool:

@@ -56,6 +56,11 @@ def test_divergences_get_smaller_steps_and_are_remembered():
     assert (chains.earlier_divergences, chains.coordinates.refits) == (3, 1)
 
 
+def test_a_stray_divergence_is_worth_more_tries_than_many():
+    assert after(*[Convergence(1, 1.0, 2000)] * 9).attempts == 6
+    assert after(*[Convergence(50, 1.0, 2000)] * 9).attempts == 4
+
+
 def test_it_gives_up_on_separate_modes_and_on_hours_of_work():
     assert after(*[Convergence(0, 1.6, 7)] * 9).attempts == 2
     assert after(*[Convergence(0, 1.02, 300)] * 9, rows=10**6).attempts == 1

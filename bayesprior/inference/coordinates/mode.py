@@ -36,7 +36,9 @@ class Mode:
         return self.density(self.point)[0]
 
 
-def find_mode(whitening: Whitening, density: Density, start: Array | None = None) -> Mode:
+def find_mode(
+    whitening: Whitening, density: Density, start: Array | None = None, leeway: float = LEEWAY
+) -> Mode:
     """Optimise, whiten at the optimum, and repeat.
 
     The Jacobian of the whitening stands in for integrating out the coefficients, so the
@@ -47,7 +49,7 @@ def find_mode(whitening: Whitening, density: Density, start: Array | None = None
     curvature, density = _unwhitened(whitening, density, point)
     for attempt in range(ROUNDS):
         # Hyperparameters wait for a first curvature.
-        end = _optimise(density.given(curvature.arrays), point, hyper, LEEWAY * min(attempt, 1))
+        end = _optimise(density.given(curvature.arrays), point, hyper, leeway * min(attempt, 1))
         moved = np.abs(end - point).max()
         curvature, point = measure(
             whitening, density, whitening.unconstrained(end, curvature)[None]
@@ -82,15 +84,15 @@ def from_complete_pooling(whitening: Whitening, density: Density) -> tuple[Mode,
 
 
 def find_modes(
-    whitening: Whitening, density: Density, has_mirror_image: bool
+    whitening: Whitening, density: Density, has_mirror_image: bool, leeway: float = LEEWAY
 ) -> tuple[Mode, Array]:
     """The highest mode, and in its coordinates the place of each that matters."""
-    mode = find_mode(whitening, density)
+    mode = find_mode(whitening, density, leeway=leeway)
     if not has_mirror_image:
         return mode, mode.point[None]
     opposite = -whitening.unconstrained(mode.point, mode.curvature)
     opposite[: whitening.layout.hyper] = 0
-    modes = mode, find_mode(whitening, mode.density, opposite)
+    modes = mode, find_mode(whitening, mode.density, opposite, leeway)
     other, best = sorted(modes, key=lambda each: each.height)
     is_close = best.height - other.height < CLOSE
     rival = whitening.whitened(

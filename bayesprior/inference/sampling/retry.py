@@ -83,7 +83,7 @@ def _may_retry(chains: Chains, found: Convergence, retries: int | None) -> bool:
         return False
     if chains.run.min_depth == LONGEST and (found.ess or 0) < MIN_ESS / 2**RETRIES:
         return False  # separate modes, between which no length within reach would pass enough
-    is_near = (found.r_hat or 0) <= NEAR_R_HAT and not found.divergences
+    is_near = (found.r_hat or 0) <= NEAR_R_HAT and found.divergences <= STRAY_DIVERGENCES
     usual = RETRIES_WHEN_NEAR if is_near else RETRIES
     return chains.attempts <= (usual if retries is None else retries)
 
