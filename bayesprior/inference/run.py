@@ -108,7 +108,7 @@ def _start(
     if _is_sparse(built, whitening):
         return *from_complete_pooling(whitening, density), True
     # Along a ridge a group's mode is far from its mass. An optimiser puts the subjects' differences
-    # down to whatever it can fit most freely, and chains stay there. So spreads are left to a pilot.
+    # down to whatever it can fit most freely, and chains stay there. So a pilot finds the spreads.
     needs_pilot = bool(built.first_subject) and built.has_ridges
     found = find_modes(whitening, density, built.has_mirror_image, 0 if needs_pilot else LEEWAY)
     return *for_nuts(whitening, *found), needs_pilot
