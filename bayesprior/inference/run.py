@@ -22,9 +22,10 @@ from bayesprior.inference.draws import name_draws, subject_draws
 from bayesprior.inference.memory import scratch_memory_kept
 from bayesprior.inference.options import Options, Sampling
 from bayesprior.inference.progress import announced
+from bayesprior.inference.sampling.checkpoints import Checkpoints
 from bayesprior.inference.sampling.convergence import Convergence
 from bayesprior.inference.sampling.laplace import sample_laplace
-from bayesprior.inference.sampling.nuts import MANY_VARIABLES, Run, sample_nutpie, sample_pymc
+from bayesprior.inference.sampling.nuts import MANY_VARIABLES, Run, sample_pymc
 from bayesprior.inference.sampling.retry import Chains, converge
 from bayesprior.model.build import Built
 
@@ -41,13 +42,14 @@ class Whitened:
     whitening: Whitening
     mode: Mode
     options: Options
+    checkpoints: Checkpoints
 
     def sample(self, run: Run) -> tuple[Array, xr.Dataset]:
         if self.options.method == "laplace":
             return sample_laplace(self.mode, self.whitening.layout.hyper, run)
         if self.options.sampler == "pymc":
             return sample_pymc(self._log_density, run)
-        return sample_nutpie(self.mode.density, run)
+        return self.checkpoints.sample(self.mode.density, run)
 
     def refitted(self, points: Array) -> tuple["Whitened", Array]:
         mode, starts = recentre(self.whitening, self.mode, points)
@@ -77,14 +79,15 @@ def sample(
             return Convergence.of_laplace(chains.stats)
         return Convergence.of_nuts(groups["posterior"], chains.stats)
 
-    with one_thread(), scratch_memory_kept():
+    with one_thread(), scratch_memory_kept(), Checkpoints(seed) as checkpoints:
         with announced(COMPILING, progress):
             whitening, rows = Whitening(built), len(built.observed.values)
             density = whitening.compile(options.backend)
         with announced("Finding the mode.", progress):
             mode, centres, needs_pilot = _start(built, whitening, density, is_laplace)
         starts = scattered(mode, centres, options.chains, seed)
-        model, run = Whitened(whitening, mode, options), _first_run(options, starts, rows, progress)
+        model = Whitened(whitening, mode, options, checkpoints)
+        run = _first_run(options, starts, rows, progress)
         if needs_pilot:
             pilot = replace(run, tune=min(run.tune, PILOT_TUNE), draws=min(run.draws, PILOT_DRAWS))
             model, starts = model.refitted(

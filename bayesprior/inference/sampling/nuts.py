@@ -1,7 +1,9 @@
 """NUTS, by nutpie or by PyMC."""
 
 import multiprocessing
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import loky
@@ -35,8 +37,16 @@ class Run:
     name: str = "Sampling"
 
 
-def sample_nutpie(density: Density, run: Run) -> tuple[Array, xr.Dataset]:
-    """Points, as chains × draws × size, and the sampler's statistics."""
+def sample_nutpie(
+    density: Density,
+    run: Run,
+    so_far: Callable[[Array, xr.Dataset], None] | None = None,
+    interval: float | None = None,
+) -> tuple[Array, xr.Dataset]:
+    """Points, as chains × draws × size, and the sampler's statistics.
+
+    After each `interval` in seconds, `so_far` is given the same, with NaN for points yet to come.
+    """
     import nutpie  # here, so that opening a saved fit does not depend on it
 
     size, has_screen = run.starts.shape[1], is_watched(None)
@@ -69,11 +79,16 @@ def sample_nutpie(density: Density, run: Run) -> tuple[Array, xr.Dataset]:
         adaptation="low_rank" if size <= MANY_VARIABLES else "diag",
     )
     try:
-        trace = sampler.wait()
-    except KeyboardInterrupt:
+        while True:
+            with suppress(TimeoutError):
+                return _points_and_statistics(sampler.wait(timeout=interval))
+            with warnings.catch_warnings(action="ignore"):  # of having fewer draws than chains
+                trace = sampler.inspect()
+            if so_far and trace["posterior"].sizes.get("draw"):
+                so_far(*_points_and_statistics(trace))
+    except BaseException:
         sampler.cancel()
         raise
-    return trace.posterior["point"].to_numpy(), statistics(trace)
 
 
 def sample_pymc(log_density: Callable[[Tensor], Tensor], run: Run) -> tuple[Array, xr.Dataset]:
@@ -97,16 +112,20 @@ def sample_pymc(log_density: Callable[[Tensor], Tensor], run: Run) -> tuple[Arra
                 compute_convergence_checks=False,
             )
         )
-    points = trace.posterior["point"].to_numpy()
+    points, stats = _points_and_statistics(trace)
     if points.shape[:2] != (run.chains, run.draws):  # how pm.sample answers Ctrl-C
         raise KeyboardInterrupt
-    return points, statistics(trace)
+    return points, stats
 
 
 def statistics(trace: xr.DataTree) -> xr.Dataset:
     """With a count of `divergences` for each draw, which thinning can add up."""
     stats = trace["sample_stats"].to_dataset()
     return stats.assign(divergences=stats["diverging"].astype(int))
+
+
+def _points_and_statistics(trace: xr.DataTree) -> tuple[Array, xr.Dataset]:
+    return trace.posterior["point"].to_numpy(), statistics(trace)
 
 
 def _cores(run: Run) -> int:
