@@ -9,9 +9,8 @@ from benchmarks.people import ONE_LEVEL, TWO_LEVELS, durations, one_level_timing
 from tests import people, reference
 from tests.people import Habits
 
-pytestmark = pytest.mark.slow
 SHORT = {"chains": 2, "draws": 400, "tune": 250, "retries": 0, "seed": 1}
-pytestmark = pytest.mark.filterwarnings("ignore:The sampler has not converged")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The sampler has not converged")]
 
 
 def assert_holds(fit, truths):
@@ -84,6 +83,18 @@ def test_one_level_gets_wide_bands_and_the_narrower_answer():
     headline = fit.findings()[1]
     assert "With one level of noise" in headline and "noise_by" in headline
     assert "If responses are unbiased, the prior " in headline and "nuisance=" not in headline
+
+
+@pytest.mark.long
+def test_no_chain_puts_the_differences_between_subjects_down_to_their_gains(real_data):
+    # The joint optimum has one prior for all, and gains that differ by over 5 SDs of their
+    # hyperprior. Chains stay in that mode, though it has some 30 nats less mass.
+    noise = bp.Noise(bounds=(0.1, 0.9))
+    model = bp.Model("binomial", noise=noise, subject="subject", sequence="session")
+    trials = bp.read_trials(real_data("foucault2024_first6.csv"))
+    posterior = model.fit(trials, **SHORT | {"draws": 50, "tune": 100}).posterior
+    assert (posterior["prior_subject_spread"].mean("draw") > 0.6).all()
+    assert (posterior["gain_subject_spread"].mean("draw") < 0.8).all()
 
 
 def test_a_table_sorted_by_response_gives_the_same_prior(coin, trials, fit):
