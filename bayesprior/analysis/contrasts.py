@@ -1,30 +1,22 @@
 """How the prior and the other parameters differ: between conditions, over time, with covariates."""
 
 from dataclasses import dataclass
+from itertools import combinations, islice, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesprior.analysis.levels import Where, code_of, draws_at, factor_named, select
-from bayesprior.analysis.shape import moments_suit
-from bayesprior.analysis.summary import (
-    LEVEL,
-    MEANINGS,
-    SAMPLE_DIMS,
-    average,
-    interval,
-    listed,
-    moments,
-    tails,
-)
+from bayesprior.analysis.levels import Step, Where, draws_at, factor_named, select
+from bayesprior.analysis.summary import LEVEL, SAMPLE_DIMS, average, interval, moments, tails
+from bayesprior.analysis.verdicts import label_of, verdict
 from bayesprior.core.design import CONDITION, SUBJECT, TIME, Factor
 from bayesprior.errors import InputError
 from bayesprior.fit.result import Result
 from bayesprior.model.reported import POPULATION
 
-_JOINT = "{mean:+.3g} ({joint_lower:.3g} to {joint_upper:.3g})"
+MOST_PAIRS, MOST_EFFECTS = 6, 40  # of one factor's levels, and for one term
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,55 +63,57 @@ class Contrast:
         return f"{self.verdict}\n\n{self.table.to_string(float_format='{:.3g}'.format)}"
 
 
-@dataclass(frozen=True)
-class _Step:
-    """From the `second` level or value of a factor to the `first`."""
-
-    factor: Factor
-    first: Any
-    second: Any
-
-    @property
-    def size(self) -> float:
-        return self.first - self.second if self.factor.standard else 1.0
-
-    @property
-    def names(self) -> tuple[Any, Any]:
-        if self.factor.dim != TIME:
-            return self.first, self.second
-        return f"{self.factor.column} {self.first:.4g}", f"{self.factor.column} {self.second:.4g}"
-
-    @property
-    def label(self) -> str:
-        per_unit = f"per unit of {self.factor.column}"
-        return per_unit if self.factor.standard else "{} less {}".format(*self.names)
-
-
 def contrast(
     fit: Result, first: Any = None, second: Any = None, level: float = LEVEL, **where: Any
 ) -> Contrast:
     ends = None if first is None and second is None else (first, second)
-    return _measure(fit, [_step(_main_factor(fit, CONDITION), ends)], where, level)
+    return _measure(fit, [Step.between(_main_factor(fit, CONDITION), ends)], where, level)
 
 
 def change(fit: Result, level: float = LEVEL, **where: Any) -> Contrast:
-    return _measure(fit, [_step(_main_factor(fit, TIME), None)], where, level)
+    return _measure(fit, [Step.between(_main_factor(fit, TIME), None)], where, level)
 
 
 def effect(fit: Result, term: str, level: float = LEVEL, where: Where | None = None) -> Contrast:
+    """In `where`, each of the term's factors may have its two ends."""
     is_column = term in [each.column for each in fit.design.factors]
     factors = [factor_named(fit, each) for each in ([term] if is_column else term.split(":"))]
     if SUBJECT in (dims := [each.dim for each in factors]) or len(set(dims)) < len(dims):
         raise InputError(f"{term!r} is no effect. Name a covariate, or several joined by colons.")
-    return effect_of(fit, factors, level, where)
-
-
-def effect_of(
-    fit: Result, factors: list[Factor], level: float = LEVEL, where: Where | None = None
-) -> Contrast:
-    """In `where`, each of these factors may have its two ends."""
     held = dict(where or {})
-    return _measure(fit, [_step(each, held.pop(each.dim, None)) for each in factors], held, level)
+    return _measure(
+        fit, [Step.between(each, held.pop(each.dim, None)) for each in factors], held, level
+    )
+
+
+def every_effect(fit: Result) -> dict[str, list[Contrast]]:
+    """Of the conditions, of each term of a formula and of time, by the columns' names."""
+    if "effects" not in fit.cache:
+        terms: list[tuple[Factor, ...]] = [(each,) for each in fit.design.varying((CONDITION,))]
+        terms += [term for name in fit.posterior for term in fit.design.terms(str(name))]
+        found = {
+            ":".join(each.column for each in term): [
+                _measure(fit, list(steps), {}, LEVEL)
+                for steps in islice(product(*map(_steps, term)), MOST_EFFECTS)
+            ]
+            for term in dict.fromkeys(terms)
+        }
+        if fit.design.factor(TIME) and "prior" in fit.posterior:
+            found[fit.design.column(TIME)] = [change(fit)]
+        fit.cache["effects"] = found
+    return fit.cache["effects"]
+
+
+def shows_a_change(found: Contrast) -> bool:
+    """In the prior, or in any other parameter."""
+    return found.differs or bool(found.table["differs"].any())
+
+
+def _steps(factor: Factor) -> list[Step]:
+    """All pairs of levels if they are few, else each against the first."""
+    pairs = [(later, earlier) for earlier, later in combinations(factor.levels, 2)]
+    pairs = pairs if len(pairs) <= MOST_PAIRS else pairs[: len(factor.levels) - 1]
+    return [Step(factor, *each) for each in pairs] or [Step.between(factor, None)]
 
 
 def along(fit: Result, dim: str, where: Where) -> xr.DataArray:
@@ -138,23 +132,7 @@ def _main_factor(fit: Result, dim: str) -> Factor:
     return factor
 
 
-def _step(factor: Factor, ends: Any) -> _Step:
-    if ends is None and factor.standard:  # an SD either side of the mean
-        return _Step(factor, sum(factor.standard), np.subtract(*factor.standard))
-    if ends is None and (len(factor.levels) == 2 or factor.dim == TIME):
-        return _Step(factor, factor.levels[-1], factor.levels[0])
-    is_pair = isinstance(ends, tuple | list) and len(ends) == 2 and None not in ends
-    if not is_pair or code_of(factor, ends[0]) == code_of(factor, ends[1]):
-        what = "conditions" if factor.dim == CONDITION else f"values of {factor.column!r}"
-        among = f", out of {list(factor.levels)}" * bool(factor.levels)
-        raise InputError(
-            f"Name two different {what} to compare{among}. For an effect, give them as "
-            f"at={{{factor.column!r}: (first, second)}}."
-        )
-    return _Step(factor, *ends)
-
-
-def _measure(fit: Result, steps: list[_Step], where: Where, level: float) -> Contrast:
+def _measure(fit: Result, steps: list[Step], where: Where, level: float) -> Contrast:
     for dim in where.keys() - {each.dim for each in fit.design.factors}:
         raise InputError(f"This fit's prior does not vary by {dim!r}.")
     names, size = _having(fit, steps), np.prod([each.size for each in steps])
@@ -173,17 +151,12 @@ def _measure(fit: Result, steps: list[_Step], where: Where, level: float) -> Con
         others = xr.merge(found.values()).to_dataarray("quantity")
         tables.append(_table(others, _jointly(level, others)[0], level))
     table = pd.concat(tables).rename_axis(None)
-    label = " × ".join(f"({each.label})" for each in steps) if steps[1:] else steps[0].label
     first, second = steps[0].names if len(steps) == 1 and steps[0].factor.levels else (None, None)
-    sentences = [] if density is None else [_of_prior(fit, steps, table, differs, level, label)]
-    if found:
-        rest = table.loc[list(found)]
-        place = 0 if rest["differs"].any() and not differs else 1
-        sentences.insert(place, _of_others(rest, label, is_first=not (place and sentences)))
-    return Contrast(first, second, level, density, table, differs, label, " ".join(sentences))
+    said = verdict(fit, steps, table, list(found), differs, level)
+    return Contrast(first, second, level, density, table, differs, label_of(steps), said)
 
 
-def _having(fit: Result, steps: list[_Step]) -> list[str]:
+def _having(fit: Result, steps: list[Step]) -> list[str]:
     """The parameters for which the model has this effect. Of curves, only the prior."""
     dims, names = {each.factor.dim for each in steps}, []
     for key, draws in fit.posterior.items():
@@ -198,7 +171,7 @@ def _having(fit: Result, steps: list[_Step]) -> list[str]:
     return sorted(names, key=lambda name: "sigma" not in name)
 
 
-def _difference(fit: Result, name: str, steps: list[_Step], where: Where) -> xr.Dataset:
+def _difference(fit: Result, name: str, steps: list[Step], where: Where) -> xr.Dataset:
     """Averaged over the factors that are neither in the effect nor held."""
     if steps:
         step, *rest = steps
@@ -245,40 +218,3 @@ def _table(draws: xr.DataArray, joint: xr.Dataset, level: float) -> pd.DataFrame
     table = interval(draws, level).assign(p_positive=(draws > 0).mean(SAMPLE_DIMS)).to_dataframe()
     table = table.join(joint[["joint_lower", "joint_upper", "differs"]].to_dataframe())
     return table.assign(differs=table["differs"].eq(True))
-
-
-def _of_prior(
-    fit: Result, steps: list[_Step], table: pd.DataFrame, differs: bool, level: float, label: str
-) -> str:
-    columns = [each.factor.column for each in steps]
-    if steps[1:]:
-        claim = (
-            f"The prior shows {'an' if differs else 'no clear'} interaction of {listed(columns)}"
-        )
-    elif steps[0].factor.standard:
-        claim = f"The prior {'depends' if differs else 'does not clearly depend'} on {columns[0]}"
-    else:
-        outcome = "differ" if differs else "cannot be told apart"
-        claim = "The priors at {} and {} {}".format(*steps[0].names, outcome)
-    claim, prior = f"{claim} at the {level:.0%} level.", select(fit, {})
-    curves = prior.to_numpy().reshape(np.prod(prior.shape[:2]), -1, fit.axis.size)
-    if not all(moments_suit(each, fit.axis) for each in curves.swapaxes(0, 1)):
-        return claim
-    mean, sd = (_JOINT.format(**table.loc[name]) for name in ("prior_mean", "prior_sd"))
-    return (
-        f"{claim} The change, {label}, is {mean} in the mean and {sd} in the SD, by intervals "
-        "that hold together."
-    )
-
-
-def _of_others(table: pd.DataFrame, label: str, is_first: bool) -> str:
-    titles = {name: f"the {MEANINGS.get(name, name.replace('_', ' '))}" for name in table.index}
-    changes = [
-        f"{_JOINT.format(**row)} in {titles[name]}"
-        for name, row in table[table["differs"]].iterrows()
-    ]
-    if changes:
-        return f"There is {'also ' * (not is_first)}a change, {label}, of {listed(changes)}."
-    if is_first:
-        return f"There is no clear change, {label}, in {listed(list(titles.values()), 'or')}."
-    return "No other parameter clearly changes."

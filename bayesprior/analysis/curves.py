@@ -6,6 +6,7 @@ from math import prod
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from bayesprior.analysis.levels import Where, code_of
 from bayesprior.analysis.residuals import quantile_bins
@@ -46,7 +47,7 @@ def error_curves(
         errors = np.vstack([fit.response_column[rows], drawn])
         if not fit.model.task.choices():
             errors = _within_fences(fit.axis.wrap(errors - bins["stimulus"].to_numpy()), bins)
-        groups = pd.DataFrame(errors.T).groupby([bins["curve"], bins["bin"]], observed=True)
+        groups = _by_bin(errors, bins)
         found: dict[str, pd.Series] = {}
         for name, values in (("mean", groups.mean()), ("sd", groups.std())):
             found |= {name: values[0], **_band(values.drop(columns=0), level, f"{name}_")}
@@ -80,9 +81,7 @@ def bias_parts(
             for each in blocks(len(rows), 4 * TRIALS_AT_ONCE)
         ]
         errors = fit.axis.wrap(np.hstack(pieces) - bins["stimulus"].to_numpy())
-        means.append(
-            pd.DataFrame(errors.T).groupby([bins["curve"], bins["bin"]], observed=True).mean()
-        )
+        means.append(_by_bin(errors, bins).mean())
     parts = {"attraction": means[0] - means[1], "repulsion": means[1], "total": means[0]}
     found = {k: v for name, x in parts.items() for k, v in _band(x, level, f"{name}_").items()}
     return _beside_stimuli(found, bins)
@@ -181,9 +180,14 @@ def _labels(fit: Result, column: str, rows: Array) -> Array:
     return np.where(asked.kind == ESTIMATE, ESTIMATE, side)
 
 
+def _by_bin(values: Array, bins: pd.DataFrame) -> DataFrameGroupBy:
+    """Of values whose last axis is the trials."""
+    return pd.DataFrame(values.T).groupby([bins["curve"], bins["bin"]], observed=True)
+
+
 def _within_fences(errors: Array, bins: pd.DataFrame) -> Array:
     """Observed and predicted ones alike, with NaN for those far outside the predicted quartiles."""
-    for places in bins.groupby(["curve", "bin"], observed=True).indices.values():
+    for places in _by_bin(errors, bins).indices.values():
         own = errors[:, places]
         low, high = np.quantile(own[1:], [0.25, 0.75])
         reach = (FENCE + 0.5) * (high - low) or np.inf
@@ -197,7 +201,7 @@ def _band(draws: pd.DataFrame, level: float, prefix: str) -> dict[str, pd.Series
 
 
 def _beside_stimuli(columns: dict[str, pd.Series], bins: pd.DataFrame) -> pd.DataFrame:
-    groups = bins.groupby(["curve", "bin"], observed=True)["stimulus"]
+    groups = _by_bin(bins["stimulus"].to_numpy(), bins)[0]
     return pd.DataFrame({"stimulus": groups.mean(), "trials": groups.size(), **columns}).query(
         "trials > 1"
     )

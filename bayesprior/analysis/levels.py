@@ -1,6 +1,7 @@
 """Choosing levels of a fit's factors, and the parameters' draws at them."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
@@ -52,6 +53,47 @@ def code_of(factor: Factor, label: Any) -> float:
         if label == level or str(label) == str(level):
             return place
     raise InputError(f"There is no {factor.dim} {label!r}. {suggest(label, factor.levels)}")
+
+
+@dataclass(frozen=True)
+class Step:
+    """From the `second` level or value of a factor to the `first`."""
+
+    factor: Factor
+    first: Any
+    second: Any
+
+    @classmethod
+    def between(cls, factor: Factor, ends: Any) -> "Step":
+        """Two ends that a user has named or, with None, the factor's own."""
+        if ends is None and factor.standard:  # an SD either side of the mean
+            return cls(factor, sum(factor.standard), np.subtract(*factor.standard))
+        if ends is None and (len(factor.levels) == 2 or factor.dim == TIME):
+            return cls(factor, factor.levels[-1], factor.levels[0])
+        is_pair = isinstance(ends, tuple | list) and len(ends) == 2 and None not in ends
+        if not is_pair or code_of(factor, ends[0]) == code_of(factor, ends[1]):
+            what = "conditions" if factor.dim == CONDITION else f"values of {factor.column!r}"
+            among = f", out of {list(factor.levels)}" * bool(factor.levels)
+            raise InputError(
+                f"Name two different {what} to compare{among}. For an effect, give them as "
+                f"at={{{factor.column!r}: (first, second)}}."
+            )
+        return cls(factor, *ends)
+
+    @property
+    def size(self) -> float:
+        return self.first - self.second if self.factor.standard else 1.0
+
+    @property
+    def names(self) -> tuple[Any, Any]:
+        if self.factor.dim != TIME:
+            return self.first, self.second
+        return f"{self.factor.column} {self.first:.4g}", f"{self.factor.column} {self.second:.4g}"
+
+    @property
+    def label(self) -> str:
+        per_unit = f"per unit of {self.factor.column}"
+        return per_unit if self.factor.standard else "{} less {}".format(*self.names)
 
 
 def draws_at(fit: Result, name: str, where: Where) -> xr.DataArray:

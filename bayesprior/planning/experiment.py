@@ -10,22 +10,18 @@ import pandas as pd
 import xarray as xr
 
 from bayesprior.analysis.comparison import ranking
+from bayesprior.analysis.contrasts import every_effect, shows_a_change
 from bayesprior.analysis.summary import interval, main_prior
-from bayesprior.core.axis import Axis
-from bayesprior.core.design import SUBJECT, Design
 from bayesprior.data.trials import as_trials
 from bayesprior.fit import fitting
-from bayesprior.graphs import Array
 from bayesprior.inference.options import Options
 from bayesprior.model.record import to_simulate
 from bayesprior.model.simulate import draw_parameters, example_design, with_responses
 from bayesprior.model.spec import ModelSpec
 from bayesprior.planning.simulated import seeded
-from bayesprior.priors.fixed import Fixed
+from bayesprior.planning.truth import TruePrior
 
 TRUTH = "the truth"  # its name among its rivals
-VARIATION = 0.3  # the SD of a subject's log prior about the population's
-VARIED_FUNCTIONS = 6  # the smoothest, in which subjects differ
 
 type Stimuli = pd.DataFrame | Callable[[int, np.random.Generator], pd.DataFrame] | None
 
@@ -34,7 +30,7 @@ type Stimuli = pd.DataFrame | Callable[[int, np.random.Generator], pd.DataFrame]
 class Experiment:
     model: ModelSpec
     stimuli: Stimuli
-    prior: Fixed | None
+    prior: TruePrior | None
     subjects: int
     trials: int
     parameters: Mapping[str, Any]
@@ -45,12 +41,8 @@ class Experiment:
         table = self._design(rng)
         design, given = to_simulate(self.model, table), dict(self.parameters)
         if self.prior is not None:
-            given["prior"] = (
-                _varied(self.prior, design, rng) if design.factor(SUBJECT) else self.prior
-            )
-            mass = self.prior.mass(design.axis)[design.axis.window]
-            truth = xr.DataArray(mass / design.axis.inside.widths, dims="theta")
-            return with_responses(self.model, table, given, None, rng), truth
+            given["prior"] = self.prior.for_simulating(design, rng)
+            return with_responses(self.model, table, given, None, rng), self.prior.density(design)
         drawn = draw_parameters(self.model, design, table, rng)
         trials = with_responses(self.model, table, given, drawn, rng)
         return trials, main_prior(drawn) if "prior" in drawn else None
@@ -85,6 +77,7 @@ def simulate_and_fit(
         held = (bands["lower"] <= truth) & (truth <= bands["upper"])
         row["error"] = float((abs(bands["mean"] - truth) * widths).sum("theta").mean()) / 2
         row["coverage"] = float((held * truth * widths).sum("theta").mean())
+    row |= {f"finds_{k}": any(map(shows_a_change, v)) for k, v in every_effect(fit).items()}
     if experiment.rivals:
         quick = replace(options, retries=0)
         others = {
@@ -95,18 +88,3 @@ def simulate_and_fit(
         row |= {"power": bool(lead.all()), **{f"beats_{name}": bool(lead[name]) for name in others}}
     found = fit.sampling.convergence
     return pd.DataFrame([row | {"converged": found.ok, "ess": found.ess}])
-
-
-def _varied(prior: Fixed, design: Design, rng: np.random.Generator) -> dict[Any, Any]:
-    axis, mass = design.axis, prior.mass(design.axis)
-    basis = axis.fourier_basis(VARIED_FUNCTIONS)[1]
-    basis *= VARIATION / np.sqrt((basis[:, axis.window] ** 2).sum(axis=0).mean())
-    priors = {
-        label: partial(_on_cells, axis, mass * np.exp(rng.normal(size=len(basis)) @ basis))
-        for label in design.coords[SUBJECT]
-    }
-    return {design.column(SUBJECT): priors}
-
-
-def _on_cells(axis: Axis, mass: Array, theta: Array) -> Array:
-    return (mass / axis.widths)[axis.cell_of(theta)]

@@ -17,7 +17,7 @@ from bayesprior.errors import InputError
 from bayesprior.model.spec import ModelSpec
 from bayesprior.planning.experiment import TRUTH, Experiment, Stimuli, simulate_and_fit
 from bayesprior.planning.simulated import OPTIONS, check_count, run_all
-from bayesprior.priors.fixed import as_fixed
+from bayesprior.planning.truth import TruePrior
 
 CELL = ["design", "prior", "subjects", "trials"]
 
@@ -38,6 +38,7 @@ class Recovery:
         error: the total variation between the posterior mean and the true prior.
         coverage: the share of the true prior's mass over which the 90% band holds it.
         power: how often the truth was clearly ahead of every rival; `beats_` is for one rival.
+        finds_: how often an effect of that column or term was reported, in any parameter.
         """
         cells = self.runs.astype(float).groupby(CELL, sort=False)
         table = cells.mean().assign(runs=cells.size())
@@ -77,7 +78,8 @@ def recover(
         Which makes the responses, and is fitted to them.
     priors : distribution, callable or dict of them, optional
         The true ones. By default, each run draws one from the hyperprior. In a group it is the
-        population's, and subjects vary about it.
+        population's, and subjects vary about it. To plant an effect, give a dict's entry as
+        {column: {level: prior}}.
     trials : int or sequence of int
         For each subject.
     subjects : int or sequence of int
@@ -126,7 +128,7 @@ def recover(
         if others:
             others = with_common_terms({TRUTH: own, **others})
             own = others.pop(TRUTH)
-        fixed = None if prior is None else as_fixed(prior)
+        fixed = None if prior is None else TruePrior.parse(prior)
         experiment = Experiment(own, stimuli, fixed, people, cell[3], parameters, others)
         experiment.simulate(np.random.default_rng(seed))  # so that bad input is met before any fit
         jobs |= {

@@ -39,6 +39,10 @@ class Checkpoints:
     paths: set[Path] = field(default_factory=set)
 
     def __enter__(self) -> Self:
+        with suppress(OSError):  # another fit may be deleting them too
+            for each in folder().iterdir():
+                if time.time() - each.stat().st_mtime > KEPT_FOR:
+                    each.unlink()
         return self
 
     def __exit__(self, error: Any, *_: Any) -> None:
@@ -60,9 +64,10 @@ class Checkpoints:
 
         if short:
             drawn = sample_nutpie(density, _rest(run, chains, short), keep, INTERVAL)
-            if path in self.paths:
-                keep(*drawn)
+            if path not in self.paths:  # nothing was read, and it ended before anything was kept
+                return drawn
             chains = with_more(*drawn)
+            self._write(path, chains, run)
         whole = xr.concat([chains[i] for i in range(run.chains)], "chain")
         return whole["point"].to_numpy(), whole.drop_vars("point")
 
@@ -79,9 +84,6 @@ class Checkpoints:
     def _write(self, path: Path, chains: dict[int, xr.Dataset], run: Run) -> None:
         with suppress(OSError, InputError):  # a full disk must not end the fit
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for each in path.parent.iterdir():
-                if time.time() - each.stat().st_mtime > KEPT_FOR:
-                    each.unlink()
             with atomic_write(path, overwrite=True) as scratch:
                 scratch.write_bytes(pickle.dumps(chains))
             if not self.paths:
