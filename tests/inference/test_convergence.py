@@ -21,3 +21,20 @@ def test_stray_chains_and_divergences_fail(shift, diverging, ok):
     draws = np.random.default_rng(0).normal(size=(4, 1000)) + np.array([[shift], [0], [0], [0]])
     posterior = xr.Dataset({"sigma": (("chain", "draw"), draws)})
     assert Convergence.of_nuts(posterior, xr.Dataset({"divergences": diverging})).ok == ok
+
+
+@pytest.mark.parametrize("population_strays", [0, 1])
+def test_subjects_who_alone_have_not_mixed_are_named(population_strays):
+    draws = np.random.default_rng(0).normal(size=(4, 1000, 3, 4))
+    draws[0, :, 1, 2] += 1
+    draws[0, :, 0, 0] += population_strays
+    posterior = xr.Dataset(
+        {
+            "population_sigma": (("chain", "draw"), draws[..., 0, 0]),
+            "sigma": (("chain", "draw", "subject", "condition"), draws[..., 1:]),
+        },
+        {"subject": ["ann", "bo", "cy"]},
+    )
+    found = Convergence.of_nuts(posterior, xr.Dataset({"divergences": 0}))
+    assert not found.ok and found.unmixed_subjects == ("bo",) * (not population_strays)
+    assert ("everyone but subject bo." in str(found)) != population_strays

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
+from bayesprior.core.design import SUBJECT
 from bayesprior.graphs import Array
 
 # The first two are those of Vehtari and others (2021), and the third of Vehtari and others (2024).
@@ -14,6 +15,7 @@ MAX_R_HAT = 1.01
 MIN_ESS = 400
 MAX_PARETO_K = 0.7
 THETA_POINTS = 12  # priors are smooth, so a few points across the window speak for the rest
+NAMED_SUBJECTS = 8
 
 
 def log_weights(stats: xr.Dataset) -> Array:
@@ -32,14 +34,14 @@ class Convergence:
     ess: float | None = None
     pareto_k: float | None = None
     worst: str | None = None  # the quantity with the largest R-hat
+    unmixed_subjects: tuple[str, ...] = ()  # if all else in a pooled group has mixed
 
     @classmethod
     def of_nuts(cls, posterior: xr.Dataset, stats: xr.Dataset) -> "Convergence":
         if "theta" in posterior.dims:
             points = np.linspace(0, posterior.sizes["theta"] - 1, THETA_POINTS).round().astype(int)
             posterior = posterior.isel(theta=points)
-        columns = [each.to_numpy().reshape(*each.shape[:2], -1) for each in posterior.values()]
-        draws = np.moveaxis(np.concatenate(columns, axis=-1), -1, 0)
+        draws = np.moveaxis(_columns(posterior), -1, 0)
         varies = np.ptp(draws, axis=(1, 2)) > 0  # a fixed prior has nothing to converge
         draws = draws[varies]
         if not len(draws):
@@ -52,7 +54,8 @@ class Convergence:
         r_hat, ess = array_stats.rhat(halves), array_stats.ess(draws)
         worst = _name_of(posterior, np.flatnonzero(varies)[np.nanargmax(r_hat)])
         figures = int(stats["divergences"].sum()), float(np.nanmax(r_hat)), float(np.nanmin(ess))
-        return cls(*figures, worst=worst)
+        unmixed = np.flatnonzero(varies)[(r_hat > MAX_R_HAT) | (ess < MIN_ESS)]
+        return cls(*figures, worst=worst, unmixed_subjects=_subjects_of(posterior, unmixed))
 
     @classmethod
     def of_laplace(cls, stats: xr.Dataset) -> "Convergence":
@@ -92,6 +95,12 @@ class Convergence:
         if self.ok:
             return f"The sampler converged: {self.figures}."
         where = f" The chains differ most in {self.worst}." * bool(self.worst and not self.mixed)
+        if subjects := self.unmixed_subjects:
+            who = f"subject{'s' * (len(subjects) > 1)} {', '.join(subjects[:NAMED_SUBJECTS])}"
+            more = f" and {len(subjects) - NAMED_SUBJECTS:,} more" * (
+                len(subjects) > NAMED_SUBJECTS
+            )
+            where += f" They agree on the population, and on everyone but {who}{more}."
         return (
             f"The sampler has not converged: {self.figures}.{where} "
             f"R-hat should be at most {MAX_R_HAT} "
@@ -101,8 +110,14 @@ class Convergence:
         )
 
 
+def _columns(posterior: xr.Dataset) -> Array:
+    """Every value of every variable, laid end to end along the last axis."""
+    columns = [each.to_numpy().reshape(*each.shape[:2], -1) for each in posterior.values()]
+    return np.concatenate(columns, axis=-1)
+
+
 def _name_of(posterior: xr.Dataset, column: int) -> str:
-    """Of one among all the variables' values laid end to end, as a summary labels it."""
+    """As a summary labels it."""
     ends = np.cumsum([prod(each.shape[2:]) for each in posterior.values()])
     place = int(np.searchsorted(ends, column, side="right"))
     draws = list(posterior.values())[place]
@@ -110,3 +125,16 @@ def _name_of(posterior: xr.Dataset, column: int) -> str:
     places = zip(draws.dims[2:], index, strict=False)
     levels = ", ".join(str(draws[dim].to_numpy()[i]) for dim, i in places if dim != "theta")
     return f"{draws.name}[{levels}]" if levels else str(draws.name)
+
+
+def _subjects_of(posterior: xr.Dataset, columns: Array) -> tuple[str, ...]:
+    """Those whose columns these are. No one, unless there is a population and none is its own."""
+    if SUBJECT not in posterior.dims:
+        return ()
+    labels, one = posterior[SUBJECT], posterior.isel(chain=[0], draw=[0])
+    codes = labels.copy(data=np.arange(labels.size))
+    owners = _columns(one.map(lambda x: xr.zeros_like(x) + (codes if SUBJECT in x.dims else -1)))
+    owners = owners.ravel().astype(int)
+    if owners.min() >= 0 or (owners[columns] < 0).any():
+        return ()
+    return tuple(map(str, labels.to_numpy()[np.unique(owners[columns])]))
