@@ -23,8 +23,8 @@ def test_stray_chains_and_divergences_fail(shift, diverging, ok):
     assert Convergence.of_nuts(posterior, xr.Dataset({"divergences": diverging})).ok == ok
 
 
-@pytest.mark.parametrize("population_strays", [0, 1])
-def test_subjects_who_alone_have_not_mixed_are_named(population_strays):
+@pytest.mark.parametrize("population_strays", [0, 2])
+def test_subjects_who_mix_worse_than_the_population_are_named(population_strays):
     draws = np.random.default_rng(0).normal(size=(4, 1000, 3, 4))
     draws[0, :, 1, 2] += 1
     draws[0, :, 0, 0] += population_strays
@@ -37,4 +37,4 @@ def test_subjects_who_alone_have_not_mixed_are_named(population_strays):
     )
     found = Convergence.of_nuts(posterior, xr.Dataset({"divergences": 0}))
     assert not found.ok and found.unmixed_subjects == ("bo",) * (not population_strays)
-    assert ("everyone but subject bo." in str(found)) != population_strays
+    assert ("more on subject bo than" in str(found)) == (not population_strays)

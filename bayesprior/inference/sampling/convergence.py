@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 
@@ -34,7 +35,7 @@ class Convergence:
     ess: float | None = None
     pareto_k: float | None = None
     worst: str | None = None  # the quantity with the largest R-hat
-    unmixed_subjects: tuple[str, ...] = ()  # if all else in a pooled group has mixed
+    unmixed_subjects: tuple[str, ...] = ()  # whose R-hat is too high, and above the population's
 
     @classmethod
     def of_nuts(cls, posterior: xr.Dataset, stats: xr.Dataset) -> "Convergence":
@@ -54,8 +55,8 @@ class Convergence:
         r_hat, ess = array_stats.rhat(halves), array_stats.ess(draws)
         worst = _name_of(posterior, np.flatnonzero(varies)[np.nanargmax(r_hat)])
         figures = int(stats["divergences"].sum()), float(np.nanmax(r_hat)), float(np.nanmin(ess))
-        unmixed = np.flatnonzero(varies)[(r_hat > MAX_R_HAT) | (ess < MIN_ESS)]
-        return cls(*figures, worst=worst, unmixed_subjects=_subjects_of(posterior, unmixed))
+        subjects = _worse_than_the_population(posterior, r_hat, varies)
+        return cls(*figures, worst=worst, unmixed_subjects=subjects)
 
     @classmethod
     def of_laplace(cls, stats: xr.Dataset) -> "Convergence":
@@ -100,7 +101,7 @@ class Convergence:
             more = f" and {len(subjects) - NAMED_SUBJECTS:,} more" * (
                 len(subjects) > NAMED_SUBJECTS
             )
-            where += f" They agree on the population, and on everyone but {who}{more}."
+            where += f" They differ more on {who}{more} than on the population."
         return (
             f"The sampler has not converged: {self.figures}.{where} "
             f"R-hat should be at most {MAX_R_HAT} "
@@ -127,14 +128,15 @@ def _name_of(posterior: xr.Dataset, column: int) -> str:
     return f"{draws.name}[{levels}]" if levels else str(draws.name)
 
 
-def _subjects_of(posterior: xr.Dataset, columns: Array) -> tuple[str, ...]:
-    """Those whose columns these are. No one, unless there is a population and none is its own."""
+def _worse_than_the_population(
+    posterior: xr.Dataset, r_hat: Array, columns: Array
+) -> tuple[str, ...]:
+    """Subjects, from the worst down. Each R-hat is of one of the `columns`."""
     if SUBJECT not in posterior.dims:
         return ()
     labels, one = posterior[SUBJECT], posterior.isel(chain=[0], draw=[0])
     codes = labels.copy(data=np.arange(labels.size))
     owners = _columns(one.map(lambda x: xr.zeros_like(x) + (codes if SUBJECT in x.dims else -1)))
-    owners = owners.ravel().astype(int)
-    if owners.min() >= 0 or (owners[columns] < 0).any():
-        return ()
-    return tuple(map(str, labels.to_numpy()[np.unique(owners[columns])]))
+    worst = pd.Series(r_hat).groupby(owners.ravel()[columns].astype(int)).max()
+    worse = worst[worst > max(worst.get(-1, np.inf), MAX_R_HAT)].sort_values(ascending=False)
+    return tuple(map(str, labels.to_numpy()[worse.index]))
