@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import AutoLocator, NullFormatter, ScalarFormatter
 
 from bayesprior.convex import Estimate
@@ -14,6 +15,8 @@ from bayesprior.fit.result import Result
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#666666"
 SIZE = (6.4, 3.8)
+BAND = "_band"  # a label that legends leave out
+OPACITY = 0.2  # of all the bands in a panel together
 ENTRY, ROW_HEIGHT = (0.55, 0.065), 0.18  # in inches: a legend's key and each character; its row
 
 
@@ -47,9 +50,17 @@ def theta_axis(ax: Axes, fit: Result | Estimate) -> None:
 
 def band(ax: Axes, bands: Any, along: str, color: Any, label: str | None = None) -> None:
     """A line for the posterior mean, in a pale band with edges that show through any overlap."""
-    x, fill, edge = bands[along], (color, 0.13), (color, 0.55)
-    ax.fill_between(x, bands["lower"], bands["upper"], lw=0.6, facecolor=fill, edgecolor=edge)
-    ax.plot(x, bands["mean"], color=color, lw=2, label=label)
+    style: dict[str, Any] = {
+        "lw": 0.7,
+        "facecolor": color,
+        "edgecolor": (color, 0.7),
+        "label": BAND,
+    }
+    ax.fill_between(bands[along], bands["lower"], bands["upper"], **style)
+    ax.plot(bands[along], bands["mean"], color=color, lw=2, label=label)
+    drawn = [each for each in ax.collections if each.get_label() == BAND]
+    for each in drawn:  # or several would add up to grey
+        each.set_facecolor(to_rgba_array(each.get_facecolor(), OPACITY / max(len(drawn), 1.5)))
 
 
 def legend(ax: Axes, title: str | None = None) -> None:
