@@ -32,13 +32,9 @@ SHORT = {"draws": 200, "tune": 120, "retries": 0}
 
 
 def calibration():
-    _calibrate(
-        {
-            "gp, squared": (COIN, 50, 1),
-            "hidden": (bp.Model("magnitude"), 60, 1),
-            "group": (bp.Model("binomial", subject="subject"), 20, 4),
-        }
-    )
+    _calibrate({"gp, squared": (COIN, 50, 1), "hidden": (bp.Model("magnitude"), 60, 1)})
+    # The spread of subjects' priors mixes slowly, so it needs longer chains.
+    _calibrate({"group": (bp.Model("binomial", subject="subject"), 20, 4)}, draws=500)
 
 
 def other_calibrations():
@@ -47,10 +43,11 @@ def other_calibrations():
     _calibrate({name: (model, 50, 1) for name, model in models.items()})
 
 
-def _calibrate(cases):
+def _calibrate(cases, **options):
     for name, (model, trials, subjects) in cases.items():
         start = time.perf_counter()
-        found = bp.calibrate(model, model.example_design(trials, subjects, seed=1), 200, **SHORT)
+        design = model.example_design(trials, subjects, seed=1)
+        found = bp.calibrate(model, design, 200, **SHORT | options)
         print(f"\n{name}, {time.perf_counter() - start:.0f} s\n{found}", flush=True)
 
 

@@ -60,7 +60,7 @@ def band(ax: Axes, bands: Any, along: str, color: Any, label: str | None = None)
     ax.plot(bands[along], bands["mean"], color=color, lw=2, label=label)
     drawn = [each for each in ax.collections if each.get_label() == BAND]
     for each in drawn:  # or several would add up to grey
-        each.set_facecolor(to_rgba_array(each.get_facecolor(), OPACITY / max(len(drawn), 1.5)))
+        each.set(facecolor=to_rgba_array(each.get_facecolor(), OPACITY / max(len(drawn), 1.5)))
 
 
 def legend(ax: Axes, title: str | None = None) -> None:
