@@ -1,7 +1,6 @@
 """What the benchmarks share: timing a fit, running the yardstick, and printing tables."""
 
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -17,7 +16,7 @@ import bayesprior as bp
 from bayesprior.parts import to_record
 from tests import reference
 
-YARDSTICK = Path(os.environ.get("BAYESPRIOR_YARDSTICK", "../shared/baseline/plain_pymc.py"))
+YARDSTICKS = Path(__file__).with_name("yardsticks")
 warnings.simplefilter("ignore", bp.FitWarning)  # every table reports convergence itself
 
 
@@ -71,11 +70,17 @@ def in_new_process(model, *tables, seed=1, env=None):
 
 
 def yardstick(job, trials, *options):
-    if not YARDSTICK.exists():
-        sys.exit(f"Skipped: {YARDSTICK} is missing. Set BAYESPRIOR_YARDSTICK to plain_pymc.py.")
+    return _outside("plain_pymc.py", [job], trials, options)
+
+
+def tuned_stan(trials):
+    return _outside("tuned_stan.py", [], trials, [])
+
+
+def _outside(script, before, trials, after):
     with tempfile.TemporaryDirectory() as folder:
-        trials.to_csv(f"{folder}/trials.csv", index=False)
-        return _figures([str(YARDSTICK), job, f"{folder}/trials.csv", *map(str, options)])
+        trials.to_csv(table := f"{folder}/trials.csv", index=False)
+        return _figures([str(YARDSTICKS / script), *before, table, *map(str, after)])
 
 
 def _figures(line, env=None):

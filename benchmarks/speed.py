@@ -2,12 +2,21 @@
 
 import os
 import tempfile
+from importlib.util import find_spec
 
 import numpy as np
 from scipy import stats
 
 import bayesprior as bp
-from benchmarks.measure import in_new_process, run_parts, show, timed_fit, with_data, yardstick
+from benchmarks.measure import (
+    in_new_process,
+    run_parts,
+    show,
+    timed_fit,
+    tuned_stan,
+    with_data,
+    yardstick,
+)
 from tests import reference
 from tests.reference import coin_trials
 
@@ -40,6 +49,21 @@ def coin():
         beside("1,500 trials, later fit", 50, later_large, plain[2]),
     ]
     show("One subject", rows)
+
+
+def stan():
+    """On three subjects of each size. Neither side's compiling or starting up is counted."""
+    if not find_spec("cmdstanpy"):
+        return print("Skipped: this needs cmdstanpy, and CmdStan in $CMDSTAN.")
+    rows = []
+    for size, targets in ((150, (10, 4)), (1500, (40, 15))):
+        tables = [coin_trials(size, SEED + i) for i in range(3)]
+        theirs = list(map(tuned_stan, tables))
+        for terms, target in zip(("none", "auto"), targets, strict=True):
+            model = bp.Model("binomial", nuisance=terms)
+            _, *ours = in_new_process(model, coin_trials(90, SEED + 10), *tables, seed=SEED)
+            rows += [beside(f"{size}, {terms}", target, *x) for x in zip(ours, theirs, strict=True)]
+    return show("Beside Stan", rows)
 
 
 def cold():
@@ -95,4 +119,4 @@ def hidden():
 
 
 if __name__ == "__main__":
-    run_parts([coin, cold, group, hidden])
+    run_parts([coin, stan, cold, group, hidden])
