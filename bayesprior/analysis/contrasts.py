@@ -104,11 +104,6 @@ def every_effect(fit: Result) -> dict[str, list[Contrast]]:
     return fit.cache["effects"]
 
 
-def shows_a_change(found: Contrast) -> bool:
-    """In the prior, or in any other parameter."""
-    return found.differs or bool(found.table["differs"].any())
-
-
 def _steps(factor: Factor) -> list[Step]:
     """All pairs of levels if they are few, else each against the first."""
     pairs = [(later, earlier) for earlier, later in combinations(factor.levels, 2)]

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesprior.analysis.comparison import ranking
-from bayesprior.analysis.contrasts import every_effect, shows_a_change
+from bayesprior.analysis.contrasts import every_effect
 from bayesprior.analysis.summary import interval, main_prior
 from bayesprior.data.trials import as_trials
 from bayesprior.fit import fitting
@@ -77,7 +77,7 @@ def simulate_and_fit(
         held = (bands["lower"] <= truth) & (truth <= bands["upper"])
         row["error"] = float((abs(bands["mean"] - truth) * widths).sum("theta").mean()) / 2
         row["coverage"] = float((held * truth * widths).sum("theta").mean())
-    row |= {f"finds_{k}": any(map(shows_a_change, v)) for k, v in every_effect(fit).items()}
+    row |= {f"finds_{k}": any(x.differs for x in v) for k, v in every_effect(fit).items()}
     if experiment.rivals:
         quick = replace(options, retries=0)
         others = {

@@ -38,7 +38,7 @@ class Recovery:
         error: the total variation between the posterior mean and the true prior.
         coverage: the share of the true prior's mass over which the 90% band holds it.
         power: how often the truth was clearly ahead of every rival; `beats_` is for one rival.
-        finds_: how often an effect of that column or term was reported, in any parameter.
+        finds_: how often that column or term was reported to change the prior.
         """
         cells = self.runs.astype(float).groupby(CELL, sort=False)
         table = cells.mean().assign(runs=cells.size())

@@ -41,10 +41,10 @@ class TruePrior:
 
     def density(self, design: Design) -> xr.DataArray:
         """Over the window. In a group it is the population's."""
-        axis, factors = design.axis, self._factors(design)
+        axis, factor = design.axis, self._factor(design)
         masses = np.array([each.mass(axis) for each in self._by_level(design).values()])
-        density = masses[:, axis.window] / axis.inside.widths
-        return xr.DataArray(density if factors else density[0], dims=[*factors, "theta"])
+        density = xr.DataArray(masses[:, axis.window] / axis.inside.widths, dims=["level", "theta"])
+        return density.rename(level=factor.dim) if factor else density.squeeze("level")
 
     def for_simulating(self, design: Design, rng: np.random.Generator) -> Any:
         """As `Model.simulate` takes it. Each subject departs from every level's in the same way."""
@@ -54,15 +54,15 @@ class TruePrior:
         basis = axis.fourier_basis(VARIED_FUNCTIONS)[1]
         basis *= VARIATION / np.sqrt((basis[:, axis.window] ** 2).sum(axis=0).mean())
         own = {x: np.exp(rng.normal(size=len(basis)) @ basis) for x in design.coords[SUBJECT]}
+        masses = {level: prior.mass(axis) for level, prior in priors.items()}
         varied = {
-            (subject, *level): partial(_on_cells, axis, prior.mass(axis) * departure)
+            (subject, *level): partial(_on_cells, axis, mass * departure)
             for subject, departure in own.items()
-            for level, prior in priors.items()
+            for level, mass in masses.items()
         }
         return varied if self.column else {design.column(SUBJECT): varied}
 
-    def _factors(self, design: Design) -> dict[str, Factor]:
-        """The column's, by its dimension, if there is a column."""
+    def _factor(self, design: Design) -> Factor | None:
         dims = CONDITION, *design.covariates("prior")
         labelled = {each.column: each for each in design.varying(dims) if each.levels}
         if self.column and self.column not in labelled:
@@ -70,17 +70,17 @@ class TruePrior:
                 f"The model's prior does not vary with the labels of {self.column!r}. Name that "
                 f'column with condition=, or with covariates="C({self.column})".'
             )
-        return {each.dim: each for each in labelled.values() if each.column == self.column}
+        return labelled[self.column] if self.column else None
 
     def _by_level(self, design: Design) -> dict[tuple[Any, ...], Fixed]:
-        for factor in self._factors(design).values():
-            if set(map(spelling, factor.levels)) != set(self.priors):
-                raise InputError(
-                    f"Column {self.column!r} has the levels {list(factor.levels)}, but the true "
-                    f"priors are for {list(self.priors)}."
-                )
-            return {(level,): self.priors[spelling(level)] for level in factor.levels}
-        return {(): self.priors[""]}
+        if not (factor := self._factor(design)):
+            return {(): self.priors[""]}
+        if set(map(spelling, factor.levels)) != set(self.priors):
+            raise InputError(
+                f"Column {self.column!r} has the levels {list(factor.levels)}, but the true "
+                f"priors are for {list(self.priors)}."
+            )
+        return {(level,): self.priors[spelling(level)] for level in factor.levels}
 
 
 def _on_cells(axis: Axis, mass: Array, theta: Array) -> Array:

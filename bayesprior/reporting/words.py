@@ -14,6 +14,7 @@ from bayesprior.fit.result import Result
 from bayesprior.model.reported import POPULATION
 
 INTERVALS = f"Figures are posterior means, with {LEVEL:.0%} intervals."
+MOST_NULL_VERDICTS = 3
 
 
 def effects(fit: Result) -> Iterator[tuple[str, contrasts.Contrast]]:
@@ -25,11 +26,11 @@ def effects(fit: Result) -> Iterator[tuple[str, contrasts.Contrast]]:
 
 def findings(fit: Result) -> Iterator[str]:
     """What differs comes first."""
-    found = [(contrasts.shows_a_change(x), x.verdict) for _, x in effects(fit)]
-    yield from (verdict for differs, verdict in found if differs)
+    found = [each for _, each in effects(fit)]
+    yield from (each.verdict for each in found if _shows_a_change(each))
     if "prior" in fit.posterior:
         yield from _priors(fit)
-    yield from (verdict for differs, verdict in found if not differs)
+    yield from _unchanged([each for each in found if not _shows_a_change(each)])
     if fit.design.has_population and "prior" in fit.posterior and fit.sampling.convergence.ok:
         names = ", ".join(map(str, unusual_subjects(fit).query("flagged").index)) or "none"
         yield f"Subjects whose prior is unusually far from the population's: {names}."
@@ -42,6 +43,19 @@ def findings(fit: Result) -> Iterator[str]:
     yield from nuisance.in_words(fit)
     flagged = int(outliers(fit)["flagged"].sum())
     yield f"Responses flagged as outliers: {flagged:,} of {len(fit.answered):,}."
+
+
+def _shows_a_change(found: contrasts.Contrast) -> bool:
+    """In the prior, or in any other parameter."""
+    return found.differs or bool(found.table["differs"].any())
+
+
+def _unchanged(found: list[contrasts.Contrast]) -> list[str]:
+    """Many would bury the other findings, so they share a sentence."""
+    if len(found) <= MOST_NULL_VERDICTS:
+        return [each.verdict for each in found]
+    labels = "; ".join(each.label for each in found)
+    return [f"These show no clear change in any parameter, at the {LEVEL:.0%} level: {labels}."]
 
 
 def _priors(fit: Result) -> Iterator[str]:

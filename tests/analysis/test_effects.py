@@ -94,6 +94,12 @@ def test_a_summary_shows_the_population_and_only_the_conditions_that_were_met(kn
     assert list(rows) == [f"sigma[{i}, {['control', 'patient'][i % 2]}]" for i in range(6)]
 
 
+def test_many_effects_that_show_nothing_share_a_sentence(known):
+    fit = made_up_fit(known.model, known.trials, 0.5)
+    (sentence,) = [each for each in fit.findings() if "no clear" in each]
+    assert sentence.count(";") == 3 and "per unit of score" in sentence
+
+
 def test_no_one_is_unusual_in_a_fit_that_has_not_converged(known):
     own = np.zeros((6, 13))
     own[2, :3] = 6
