@@ -1,5 +1,6 @@
 """An interrupted run carries on from its draws, and only that very run does."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -54,6 +55,16 @@ def test_keeping_draws_changes_none(normal, folder):
     np.testing.assert_array_equal(points, plain)
     np.testing.assert_array_equal(stats["energy"], plain_stats["energy"])
     assert not list(folder.iterdir())
+
+
+def test_only_those_long_abandoned_are_deleted(normal, folder):
+    folder.mkdir()
+    for name in ("old", "recent"):
+        (folder / name).touch()
+    os.utime(folder / "old", (0, 0))
+    with Checkpoints(1) as each:
+        each.sample(normal, RUN)
+    assert [each.name for each in folder.iterdir()] == ["recent"]
 
 
 def test_it_carries_on_with_the_right_distribution(normal, kept, folder, capsys):

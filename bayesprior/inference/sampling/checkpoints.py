@@ -39,10 +39,6 @@ class Checkpoints:
     paths: set[Path] = field(default_factory=set)
 
     def __enter__(self) -> Self:
-        with suppress(OSError):  # another fit may be deleting them too
-            for each in folder().iterdir():
-                if time.time() - each.stat().st_mtime > KEPT_FOR:
-                    each.unlink()
         return self
 
     def __exit__(self, error: Any, *_: Any) -> None:
@@ -88,7 +84,15 @@ class Checkpoints:
                 scratch.write_bytes(pickle.dumps(chains))
             if not self.paths:
                 tell(f"If interrupted, fit again with seed {self.seed} to carry on.", run.progress)
+                _delete_abandoned()
             self.paths.add(path)
+
+
+def _delete_abandoned() -> None:
+    with suppress(OSError):  # another fit may be deleting them too
+        for each in folder().iterdir():
+            if time.time() - each.stat().st_mtime > KEPT_FOR:
+                each.unlink()
 
 
 def _fingerprint(density: Density, run: Run) -> str:

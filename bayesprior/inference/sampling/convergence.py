@@ -1,7 +1,7 @@
 """Whether draws can be trusted."""
 
 from dataclasses import dataclass
-from math import prod
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -53,10 +53,10 @@ class Convergence:
             else draws[:, 0, : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
         )
         r_hat, ess = array_stats.rhat(halves), array_stats.ess(draws)
-        worst = _name_of(posterior, np.flatnonzero(varies)[np.nanargmax(r_hat)])
+        columns = _labels(posterior)[varies].assign(r_hat=r_hat)
+        worst = columns["name"][columns["r_hat"].idxmax()]
         figures = int(stats["divergences"].sum()), float(np.nanmax(r_hat)), float(np.nanmin(ess))
-        subjects = _worse_than_the_population(posterior, r_hat, varies)
-        return cls(*figures, worst=worst, unmixed_subjects=subjects)
+        return cls(*figures, worst=worst, unmixed_subjects=_worse_than_the_population(columns))
 
     @classmethod
     def of_laplace(cls, stats: xr.Dataset) -> "Convergence":
@@ -117,26 +117,21 @@ def _columns(posterior: xr.Dataset) -> Array:
     return np.concatenate(columns, axis=-1)
 
 
-def _name_of(posterior: xr.Dataset, column: int) -> str:
-    """As a summary labels it."""
-    ends = np.cumsum([prod(each.shape[2:]) for each in posterior.values()])
-    place = int(np.searchsorted(ends, column, side="right"))
-    draws = list(posterior.values())[place]
-    index = np.unravel_index(column - np.r_[0, ends][place], draws.shape[2:] or (1,))
-    places = zip(draws.dims[2:], index, strict=False)
-    levels = ", ".join(str(draws[dim].to_numpy()[i]) for dim, i in places if dim != "theta")
-    return f"{draws.name}[{levels}]" if levels else str(draws.name)
+def _labels(posterior: xr.Dataset) -> pd.DataFrame:
+    """Of each of those columns: its name, as a summary gives it, and any subject whose it is."""
+    rows = []
+    for name, draws in posterior.items():
+        for values in product(*(draws[dim].to_numpy() for dim in draws.dims[2:])):
+            levels = {
+                k: str(v) for k, v in zip(draws.dims[2:], values, strict=True) if k != "theta"
+            }
+            label = f"{name}[{', '.join(levels.values())}]" if levels else str(name)
+            rows.append((label, levels.get(SUBJECT)))
+    return pd.DataFrame(rows, columns=["name", SUBJECT])
 
 
-def _worse_than_the_population(
-    posterior: xr.Dataset, r_hat: Array, columns: Array
-) -> tuple[str, ...]:
-    """Subjects, from the worst down. Each R-hat is of one of the `columns`."""
-    if SUBJECT not in posterior.dims:
-        return ()
-    labels, one = posterior[SUBJECT], posterior.isel(chain=[0], draw=[0])
-    codes = labels.copy(data=np.arange(labels.size))
-    owners = _columns(one.map(lambda x: xr.zeros_like(x) + (codes if SUBJECT in x.dims else -1)))
-    worst = pd.Series(r_hat).groupby(owners.ravel()[columns].astype(int)).max()
-    worse = worst[worst > max(worst.get(-1, np.inf), MAX_R_HAT)].sort_values(ascending=False)
-    return tuple(map(str, labels.to_numpy()[worse.index]))
+def _worse_than_the_population(columns: pd.DataFrame) -> tuple[str, ...]:
+    """Subjects, from the worst R-hat down."""
+    of_population = columns["r_hat"][columns[SUBJECT].isna()].max()
+    worst = columns.groupby(SUBJECT)["r_hat"].max().sort_values(ascending=False)
+    return tuple(worst.index[worst > np.maximum(of_population, MAX_R_HAT)])
