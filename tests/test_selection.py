@@ -93,3 +93,12 @@ def test_another_drop_may_not_leave_a_gap_in_a_sequence():
     with pytest.raises(bp.InputError, match="middle of a sequence"):
         model(drop={"late": 1}).select(RAW.assign(late=[0, 0, 1, 0, 0, 0]))
     assert list(model(drop={"late": 1}).select(RAW.assign(late=[0, 0, 0, 0, 1, 1])).n) == [1, 2, 1]
+
+
+@pytest.mark.parametrize("written", ["CAFÉ ", "cafe\u0301", "café.", "ｃａｆé"])
+def test_a_label_is_kept_however_it_was_typed(written):
+    trials = pd.DataFrame(
+        {"story": ["café", written, "film", "."], "n": 4, "k": 1, "response": 0.3}
+    )
+    assert len(bp.Model("binomial", data={"keep": {"story": "café"}}).select(trials)) == 2
+    assert len(bp.Model("binomial", data={"drop": {"story": ""}}).select(trials)) == 4

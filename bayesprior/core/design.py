@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Annotated, Any, Literal
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -63,8 +62,7 @@ class Factor:
         )
         spellings: dict[str, object] = {}
         for level in levels:
-            plain = table.spelling(normalize("NFKC", str(level)).casefold().rstrip("."))
-            if (other := spellings.setdefault(plain, level)) != level:
+            if (other := spellings.setdefault(table.spelling(level), level)) != level:
                 raise InputError(
                     f"Column {column!r} has both {other!r} and {level!r}. Spell them alike if "
                     "they are one level, and further apart if they are two."

@@ -87,6 +87,10 @@ class Questions(Settings):
         found = table.places_among(table.column(trials, self.asked), (*KINDS, ""))
         remedy = 'For an interval, give two rows of "quantile", each with its level.'
         table.refuse(trials, self.asked, found < 0, f"is not one of {list(KINDS)}", remedy)
+        if table.matching(trials, self.level):  # a spreadsheet's merged cells leave such gaps
+            has_level = table.places_among(table.column(trials, self.level), [""]) < 0
+            is_unclear, problem = has_level & (found == len(KINDS)), "is empty beside a level"
+            table.refuse(trials, self.asked, is_unclear, problem, "Write what each row asked for.")
         kind = np.array([*KINDS, ESTIMATE])[found]
         level = table.only(trials, kind == QUANTILE, lambda rows: table.numbers(rows, self.level))
         remedy = "A level is a fraction, such as 0.05 or 0.95."

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -159,7 +160,7 @@ def positive(trials: pd.DataFrame, name: str | float, why: str = "It must be abo
 
 def labels(trials: pd.DataFrame, *names: str) -> pd.Series:
     """Columns of labels end to end, as numbers if all of them are and as text if not."""
-    remedy = "Give every trial a label, or drop the rows."
+    remedy = "Give every trial a value, or drop the rows."
     for name in names:
         refuse(trials, name, _blank(column(trials, name)), "is empty", remedy)
     plain = pd.concat([column(trials, name).astype(object) for name in names]).infer_objects()
@@ -167,8 +168,9 @@ def labels(trials: pd.DataFrame, *names: str) -> pd.Series:
 
 
 def spelling(cell: object) -> str:
-    """The same regardless of case and stray spaces, and of whether 1 was written 1.0 or true."""
-    text = "" if pd.isna(cell) else str(cell).strip().lower()
+    """The same in any case or Unicode form, with stray spaces or stops, and for 1, 1.0 or true."""
+    text = "" if pd.isna(cell) else normalize("NFKC", str(cell)).strip().casefold()
+    text = text.rstrip(".") or text
     text = str(float(text)) if _SCIENTIFIC.fullmatch(text) else text
     return {"true": "1", "false": "0"}.get(text, text.removesuffix(".0"))
 

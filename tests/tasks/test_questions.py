@@ -110,6 +110,7 @@ def test_a_response_leans_on_the_last_answer_to_its_own_question():
         (1, "level", 0, "'level' is not between 0 and 1 in row 2"),
         (2, "level", np.nan, "'level' is empty in row 3"),
         (0, "asked", "interval", r"is not one of .* in row 1 \('interval'\)"),
+        (2, "asked", "", "'asked' is empty beside a level in row 3"),
         (3, "response", 80, r"outside 0 to 1 in row 4 .* not a percentage"),
         (7, "probe", 0.85, "The probe in row 8 is outside"),
         (1, "stimulus", 640, "'trial' is that of an earlier row with another stimulus in rows 2"),
