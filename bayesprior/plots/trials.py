@@ -49,6 +49,7 @@ def responses(fit: Result, *, ax: Axes | None = None, chances: bool = False) -> 
         limits,
     )
     ax.set(xlabel="model's estimate", ylabel=plain(fit.model.response))
+    legend(ax)
     return ax
 
 
@@ -98,6 +99,7 @@ def outliers(fit: Result, *, ax: Axes | None = None, level: float = LEVEL) -> Ax
         ]
         ax.set_yticks(ticks, [str(tick).replace("-", "−") for tick in ticks])
     ax.set(xlabel="row of the table", ylabel="outlier score η")
+    legend(ax)
     return ax
 
 
@@ -109,4 +111,3 @@ def _scatter(ax: Axes, x: Array, y: Array, flagged: Array, limits: tuple[float, 
     for rows, marker, label in ((flagged, "x", "flagged"), (shown != y, "^", "off the scale")):
         if rows.any():
             ax.scatter(x[rows], shown[rows], 24, COLOURS[1], marker=marker, label=label)
-    legend(ax)
