@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import weakref
+from itertools import product
 
 import numpy as np
 import pytensor
@@ -25,6 +26,7 @@ import bayesprior as bp
 from bayesprior.graphs import NUMPY_MODE, numpy_function
 from bayesprior.inference.backends.base import compile_density
 from bayesprior.inference.backends.fast.vector_loops import (
+    vector_arctan2,
     vector_erfc,
     vector_exp,
     vector_log,
@@ -132,6 +134,14 @@ def test_the_vector_functions_are_the_functions(x, positive, z):
     assert vector_exp(x) == pytest.approx(np.exp(x), rel=1e-13, abs=0)
     assert vector_log(positive) == pytest.approx(np.log(positive), rel=1e-15, abs=0)
     assert vector_erfc(z) == pytest.approx(erfc(z), rel=1e-12, abs=0)
+
+
+def test_the_vector_arctan2_is_arctan2():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(5000, 2)) * 10 ** rng.uniform(-3, 3, (5000, 2))
+    points = np.vstack([points, list(product((-1.0, 0.0, 1.0, np.nan), repeat=2))])
+    found = [vector_arctan2(y, x) for y, x in points]
+    np.testing.assert_allclose(found, np.arctan2(*points.T), rtol=1e-14)
 
 
 def test_the_vector_functions_at_their_ends():

@@ -1,7 +1,7 @@
 """Rewrites that let the compiler use vector instructions in the loops over trials.
 
-One call keeps a whole fused loop scalar, be it to the C library's exp, log or erfc or to the loop's
-own body, once that is too long for LLVM to inline unasked. So does a scatter at the loop's end.
+One call keeps a whole fused loop scalar, be it to the C library or to the loop's own body,
+once that is too long for LLVM to inline unasked. So does a scatter at the loop's end.
 """
 
 import hashlib
@@ -38,6 +38,11 @@ _EXP_EVEN, _EXP_ODD = _halves(Polynomial([1 / math.factorial(power) for power in
 # erfcx(x) · (x + 4) is nearly flat in u = (x - 4) / (x + 4).
 _ERFC_EVEN, _ERFC_ODD = _halves(
     Chebyshev.interpolate(lambda u: erfcx(4 * (1 + u) / (1 - u)) * 8 / (1 - u), 21)
+)
+_TAN_EIGHTH = math.tan(math.pi / 8)
+# arctan(t) / t, in t².
+_ARCTAN_EVEN, _ARCTAN_ODD = _halves(
+    Chebyshev.interpolate(lambda s: np.arctan(s**0.5) / s**0.5, 9, (0, _TAN_EIGHTH**2))
 )
 
 _inlined = numba.njit(fastmath={"contract"}, forceinline=True, error_model="numpy")
@@ -83,6 +88,20 @@ def vector_erfc(x: float) -> float:
     return 2 - tail if x < 0 else tail
 
 
+@_inlined
+def vector_arctan2(y: float, x: float) -> float:
+    """Folded into the first octant, and measured from the nearer of its edges."""
+    is_steep = abs(y) > abs(x)
+    rise, run = abs(x) if is_steep else abs(y), abs(y) if is_steep else abs(x)
+    is_far = rise > _TAN_EIGHTH * run
+    t = (rise - run if is_far else rise) / (rise + run if is_far else (1.0 if run == 0 else run))
+    square = t * t
+    series = _polynomial(_ARCTAN_EVEN, square**2) + square * _polynomial(_ARCTAN_ODD, square**2)
+    angle = t * series + (math.pi / 4 if is_far else 0.0)
+    angle = math.pi / 2 - angle if is_steep else angle
+    return math.copysign(math.pi - angle if x < 0 else angle, y)
+
+
 class _Exp(ps.Exp):
     function = vector_exp
 
@@ -95,7 +114,11 @@ class _Erfc(ps.Erfc):
     function = vector_erfc
 
 
-_VECTOR_FORMS = {ps.Exp: _Exp, ps.Log: _Log, ps.Erfc: _Erfc}
+class _ArcTan2(ps.ArcTan2):
+    function = vector_arctan2
+
+
+_VECTOR_FORMS = {ps.Exp: _Exp, ps.Log: _Log, ps.Erfc: _Erfc, ps.ArcTan2: _ArcTan2}
 
 
 def _lower(op: Any, **_: Any) -> tuple[Any, str]:
@@ -107,7 +130,7 @@ for _form in _VECTOR_FORMS.values():
     register_funcify_and_cache_key(_form)(_lower)
 
 
-@node_rewriter([pt.exp, pt.log, pt.erfc])
+@node_rewriter([pt.exp, pt.log, pt.erfc, pt.arctan2])
 def _use_vector_forms(graph: Any, node: Any) -> Any:
     form = _VECTOR_FORMS.get(type(node.op.scalar_op))
     return form and node.inputs[0].dtype == "float64" and [Elemwise(form())(*node.inputs)]
