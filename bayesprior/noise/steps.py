@@ -61,7 +61,7 @@ def is_on(values: Any, step: Any, unit: Any) -> Array:
 
 def _unit(values: Array, finest: float) -> float:
     """The step of which every value is a multiple, if there is one above the finest."""
-    distinct = np.unique(np.round(values / finest, 6)) * finest
+    distinct = values[np.unique(np.round(values / finest, 6), return_index=True)[1]]
     if len(distinct) < 3:
         return finest
     for unit in np.diff(distinct).min() / np.arange(1, 6):
@@ -77,16 +77,19 @@ def _heaps(values: Array, unit: float, scale: ResponseScale) -> list[float]:
     if axis.period:
         steps = np.union1d(steps, ROUND_ANGLES)
         steps = steps[is_on(axis.period, steps, 1e-6 * steps)]
-    steps = steps[(2 * unit <= steps * (1 + 1e-9)) & (steps <= axis.span / 2)]
+    least = max(2 * unit, 3 * FINEST_UNIT * axis.span)  # with room for a place between two heaps
+    steps = steps[(least <= steps * (1 + 1e-9)) & (steps <= axis.span / 2)]
 
-    def excess(among: Array, step: float, width: float, room: float = 1.0) -> float:
+    def excess(among: Array, step: float, room: float = 1.0) -> float:
         """Over the commonest other place in a step, as a slider's pixels make heaps everywhere.
 
+        Each place is as wide as the heap, so it can hold as many of a fine timer's ticks.
         `room` is the share of the multiples that `among` can hold.
         """
-        places = np.round(among % step / width).astype(int)
         is_heaped = is_on(among, step, unit)
-        on, off = is_heaped.sum(), np.bincount(places[~is_heaped], minlength=1).max()
+        places = np.sort(among[~is_heaped] % step)
+        start, end = (places.searchsorted(places + side * unit / 2) for side in (-1, 1))
+        on, off = is_heaped.sum(), (end - start).max(initial=0)
         is_real = stats.binom.sf(on - 1, on + off, room / (1 + room)) < SIGNIFICANCE
         return is_real * (on - room * off) / max(total, 1)
 
@@ -94,13 +97,13 @@ def _heaps(values: Array, unit: float, scale: ResponseScale) -> list[float]:
     last, among = unit, values
     for step in (float(f"{each:g}") for each in steps):
         is_multiple = not found or is_on(step, last, 1e-6 * last)
-        if is_multiple and excess(among, step, last) > LEAST_EXCESS:
+        if is_multiple and excess(among, step) > LEAST_EXCESS:
             found, last, among = [*found, step], step, values[is_on(values, step, unit)]
     # Multiples of 10 are multiples of 5, which is a heap only if 5, 15 and 25 stand out too.
     kept: dict[float, float] = {}
     for step in reversed(found):
         coarser = min(kept, default=np.inf)
         others = values[~is_on(values, coarser, unit)] if kept else values
-        if (share := excess(others, step, unit, 1 - step / coarser)) > LEAST_EXCESS:
+        if (share := excess(others, step, 1 - step / coarser)) > LEAST_EXCESS:
             kept[step] = share
     return sorted(kept, key=kept.__getitem__)[-MOST_STEPS:]

@@ -9,9 +9,12 @@ from scipy import stats
 
 import bayesprior as bp
 from bayesprior.analysis.comparison.strategies import rivals_of
+from bayesprior.core.axis import Axis
 from bayesprior.fit.fitting import prepare
 from bayesprior.model.record import history_of
 from bayesprior.model.spec import terms_of
+from bayesprior.noise.scale import ResponseScale
+from bayesprior.noise.steps import read_steps
 from bayesprior.parts import to_record
 from tests import people, reference
 from tests.people import Habits
@@ -41,6 +44,19 @@ def test_steps_are_read_from_the_responses(coin, rounding, unit, heaps, is_coars
     steps = prepare(coin, flips(rounding=rounding))[0].steps
     assert (steps.heaps, steps.is_coarse, steps.repeats) == (heaps, is_coarse, False)
     assert steps.unit == pytest.approx(unit)
+
+
+@pytest.mark.parametrize("span", np.geomspace(300, 3000, 25))
+def test_a_timers_ticks_are_no_heap_and_hide_none(span):
+    rng, scale = np.random.default_rng(0), ResponseScale(Axis(0, span, 50))
+    ticks = np.round(rng.uniform(0, span, 5000) * 2) / 2 + rng.choice([0, 0, 0, 0.1], 5000)
+    assert read_steps(ticks, scale).heaps == ()
+    rounded = np.where(rng.random(5000) < 0.2, np.round(ticks / 50) * 50, ticks)
+    assert read_steps(rounded, scale).heaps == (50,)
+
+
+def test_whole_numbers_have_a_unit_of_exactly_one():
+    assert read_steps(np.arange(1.0, 90), ResponseScale(Axis(7.3, 131.9, 50))).unit == 1
 
 
 @given(st.integers(0, 10_000), st.sampled_from([(), ((0.01, 1.0),), ((1 / 85, 1.0),)]))
