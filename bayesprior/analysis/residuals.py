@@ -35,6 +35,7 @@ class _Residuals:
 
     rows: Array
     trials: pd.DataFrame
+    stimulus: Array
     estimate: Array
     draws: Array  # normal scores: draws × trials
 
@@ -53,6 +54,13 @@ def residual_problems(fit: Result) -> Iterator[str]:
                 "The counts vary more than Poisson ones would, so intervals are too narrow. "
                 'Try noise="gaussian".'
             )
+        size = _dependence(residuals, residuals.stimulus)
+        if fit.model.task.has_beliefs and size > LEAST_CORRELATION:
+            yield (
+                f"The residuals depend on the stimulus, by {size:.2f} of their SD on average. The "
+                "model cannot make the subject's pattern of errors, so its prior may mislead. Look "
+                "at bp.plots.bias, and try a freer prior or precision, or other strategies."
+            )
         yield from _serial_dependence(fit, residuals)
 
 
@@ -60,21 +68,16 @@ def unexplained(fit: Result) -> Iterator[str]:
     """Posterior predictive tests: a right model's scores are independent standard normals."""
     if not (residuals := _residuals(fit)):
         return
-    axis, scores = fit.design.axis, pd.Series(residuals.mean)
-    stimulus = fit.model.task.ml_estimate(fit.trials, axis)[residuals.rows]
     features = {
-        "the stimulus": stimulus,
-        "how far it moves from the stimulus": axis.wrap(residuals.estimate - stimulus),
+        "the stimulus": residuals.stimulus,
+        "how far it moves from the stimulus": fit.axis.wrap(
+            residuals.estimate - residuals.stimulus
+        ),
     }
     for name, feature in features.items():
-        bins = scores.groupby(quantile_bins(feature))
-        excess = float((bins.mean() ** 2 * bins.size()).sum())
-        if (
-            stats.chi2.sf(excess, bins.ngroups) < SIGNIFICANCE
-            and excess > len(scores) * LEAST_SHIFT**2
-        ):
+        if _dependence(residuals, feature) > LEAST_SHIFT:
             yield f"its errors depend on {name}"
-    shape = stats.kstest(scores, "norm")
+    shape = stats.kstest(residuals.mean, "norm")
     if shape.pvalue < SIGNIFICANCE and shape.statistic > LEAST_SHAPE_GAP:
         yield "its errors are not distributed as it predicts"
     if any(_serial_dependence(fit, residuals)):
@@ -93,9 +96,17 @@ def _residuals(fit: Result) -> _Residuals | None:
         return None
     scores = [_scores(fit, chunk) for chunk in blocks(len(kept), 4 * TRIALS_AT_ONCE)]
     rows, estimate = fit.answered[kept], scored["estimate"].to_numpy()[kept]
-    return _Residuals(
-        rows, fit.trials.iloc[rows], estimate, np.concatenate(scores, axis=1)[:, kept]
-    )
+    stimulus = fit.model.task.ml_estimate(fit.trials, fit.axis)[rows]
+    draws = np.concatenate(scores, axis=1)[:, kept]
+    return _Residuals(rows, fit.trials.iloc[rows], stimulus, estimate, draws)
+
+
+def _dependence(residuals: _Residuals, feature: Array) -> float:
+    """Their correlation ratio with a feature, in bins, or 0 if that could be chance."""
+    bins = pd.Series(residuals.mean).groupby(quantile_bins(feature))
+    excess = float((bins.mean() ** 2 * bins.size()).sum())
+    is_real = stats.chi2.sf(excess, bins.ngroups) < SIGNIFICANCE
+    return is_real * (excess / len(feature)) ** 0.5
 
 
 def _scores(fit: Result, trials: slice) -> Array:

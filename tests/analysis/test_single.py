@@ -65,6 +65,17 @@ def test_predicting_past_the_grid_is_refused():
         fit.predict(pd.DataFrame({"observation": [0, 40], "sd": 1}))
 
 
+@pytest.mark.parametrize("repulsion", [0, 8])
+def test_the_check_finds_errors_that_the_model_cannot_make(repulsion):
+    rng = np.random.default_rng(0)
+    stimulus = rng.uniform(0, 180, 400)
+    # Sensory and response noise at the middle of their hyperpriors, and a flat prior.
+    error = rng.normal(0, np.hypot(7.4, 9.2), 400) + repulsion * np.sin(np.deg2rad(4 * stimulus))
+    trials = pd.DataFrame({"stimulus": stimulus, "response": (stimulus + error) % 180})
+    fit = made_up_fit(bp.Model(bp.tasks.Circular(period=180), nuisance="none"), trials)
+    assert ("depend on the stimulus" in str(fit.check())) == bool(repulsion)
+
+
 def drifting(error):
     return np.convolve(error, np.ones(4) / 2, "same")
 
