@@ -6,7 +6,7 @@ extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 # The source is the whole repository, so that one link serves both there and on the site.
 root_doc = "docs/index"
-include_patterns = ["CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb"]
+include_patterns = ["CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb", "notebooks/published/*.ipynb"]
 exclude_patterns = [".*", "site", "jupyter_execute"]
 
 myst_heading_anchors = 3
