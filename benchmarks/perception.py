@@ -14,7 +14,6 @@ from tests.reference import perceive, total_variation
 # Moments and slopes need far fewer draws than the defaults, which are for whole densities.
 QUICK = {"draws": 200, "tune": 150, "chains": 2, "retries": 0, "target_accept": 0.85}
 LONGER = QUICK | {"draws": 400, "tune": 200}
-WEBER_MOTOR = bp.Noise(scaling="weber")
 
 
 def fitted(model, trials, **options):
@@ -98,16 +97,6 @@ def simulated():
         )
 
 
-@with_data("acerbi2012.csv")
-def acerbi(trials):
-    trials = trials.query("is_test == 1").dropna(subset="stimulus_ms")
-    task = bp.tasks.Magnitude("stimulus_ms", "weber")
-    model = bp.Model(task, noise=WEBER_MOTOR, response="response_ms", subject="subject")
-    for experiment in ("3", "4", "5a", "5b"):
-        fit = fitted(model, trials[trials["experiment"] == experiment])
-        show(f"Experiment {experiment}", rows_of(fit, "^population_(prior_(mean|sd|skew)|s)"))
-
-
 @with_data("laquitaine2018.csv")
 def laquitaine(trials):
     task = bp.tasks.Circular("stimulus_deg", 360, noise_by="coherence")
@@ -132,16 +121,6 @@ def stocker(trials):
         print(posterior["sensory_sigma"].mean(["chain", "draw"]).to_series().round(2).to_dict())
 
 
-@with_data("wu2025_duration.csv")
-def wu(trials):
-    model = bp.Model(
-        bp.tasks.Magnitude("stimulus_s", "weber"), response="response_s", subject="subject"
-    )
-    fit = fitted(model, trials)
-    show("Wu's population", rows_of(fit, "^population"))
-    print(fit.check())
-
-
 @with_data("xiang2021_numerosity.csv")
 def xiang(trials):
     fit = fitted(bp.Model(bp.tasks.Magnitude(scaling="weber"), subject="subject"), trials)
@@ -151,4 +130,4 @@ def xiang(trials):
 
 
 if __name__ == "__main__":
-    run_parts([simulated, acerbi, laquitaine, stocker, wu, xiang])
+    run_parts([simulated, laquitaine, stocker, xiang])

@@ -34,6 +34,7 @@ def from_the_command_line(model, trials, options):
                 name, *printed["findings"], printed["convergence"], *printed["problems"], sep="\n"
             )
             fit = bp.load(f"{folder}/{name}/fit.nc")
+            print(fit.summary().filter(like="population_prior", axis=0).round(3).to_string())
             figures = {
                 "seconds": seconds,
                 "attempts": fit.sampling.attempts,

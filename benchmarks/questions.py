@@ -67,7 +67,9 @@ def cost():
     for covariates in ([], ["score", "age", "group"]):
         model = replace(GROUP, covariates=covariates)
         model.fit(trials, draws=20, tune=20, retries=0, progress=False)
-        rows.append({"covariates": len(covariates), **timed_fit(model, trials, retries=0)})
+        for seed in (1, 2, 3):  # the least of many effective samples is noisy
+            row = timed_fit(model, trials, seed, retries=0)
+            rows.append({"covariates": len(covariates), **row})
     show("20 subjects of 150 trials", rows)
 
 

@@ -5,16 +5,13 @@ import tempfile
 from importlib.util import find_spec
 
 import numpy as np
-from scipy import stats
 
 import bayesprior as bp
 from benchmarks.measure import (
     in_new_process,
     run_parts,
     show,
-    timed_fit,
     tuned_stan,
-    with_data,
     yardstick,
 )
 from tests import reference
@@ -82,20 +79,6 @@ def group():
     show(
         "Groups", [beside("20 subjects of 150 trials", 50, in_new_process(model, trials)[0], plain)]
     )
-    foucault()
-
-
-@with_data("foucault2024_first6.csv")
-def foucault(trials):
-    def moments(fit):
-        truth = stats.uniform(0.1, 0.8)
-        table = fit.summary().filter(like="population_prior", axis=0).reset_index()
-        show("Its population", table.assign(true=[truth.mean(), truth.std(), *truth.stats("sk")]))
-        print(fit.check())
-        return {}
-
-    slider = bp.Model("binomial", noise=bp.Noise(bounds=(0.1, 0.9)), subject="subject")
-    show("Foucault's 96 subjects", [timed_fit(slider, trials, then=moments)])
 
 
 def hidden():
