@@ -88,7 +88,8 @@ class Questions(Settings):
         remedy = 'For an interval, give two rows of "quantile", each with its level.'
         table.refuse(trials, self.asked, found < 0, f"is not one of {list(KINDS)}", remedy)
         if table.matching(trials, self.level):  # a spreadsheet's merged cells leave such gaps
-            has_level = table.places_among(table.column(trials, self.level), [""]) < 0
+            levels = table.column(trials, self.level)  # one value throughout marks no row
+            has_level = (table.places_among(levels, [""]) < 0) & (levels.nunique(dropna=False) > 1)
             is_unclear, problem = has_level & (found == len(KINDS)), "is empty beside a level"
             table.refuse(trials, self.asked, is_unclear, problem, "Write what each row asked for.")
         kind = np.array([*KINDS, ESTIMATE])[found]
