@@ -79,13 +79,23 @@ class Mixture(NamedTuple):
         return cls(np.pad(weights, [(0, 0), (0, extra)]), np.pad(components, [(0, extra), (0, 0)]))
 
 
+class Truncation(NamedTuple):
+    """Likelihoods that are all one function of θ, each cut off below a place of its own."""
+
+    function: Array  # over the cells
+    cuts: Array  # of each distinct stimulus, in cells past the first one's centre
+
+
+type QuickForm = Mixture | Truncation | None
+
+
 @dataclass(frozen=True)
 class RecordedBeliefs(Beliefs):
     """Each row pairs a prior with one of the distinct, known likelihoods."""
 
     axis: Axis
     log_likelihood: Array  # distinct stimuli × cells
-    mixture: Mixture | None  # the same likelihoods
+    form: QuickForm  # of the same likelihoods
     stimulus: Array  # of each row
     prior: Slot
     trial: Array  # one trial of each row
@@ -95,9 +105,9 @@ class RecordedBeliefs(Beliefs):
         return likelihood * pt.atleast_2d(self.prior.at(self.trial)).T
 
     def expected(self, table: Tensor) -> Tensor:
-        if self.prior.factors or not self.mixture:
+        if self.prior.factors or not isinstance(self.form, Mixture):
             return super().expected(table)
-        weights, components = self.mixture
+        weights, components = self.form
         by_component = table @ (data(components.T) * self.prior.values[:, None])
         return by_component @ data(weights[self.stimulus].T)
 
@@ -105,8 +115,8 @@ class RecordedBeliefs(Beliefs):
         likelihood, prior = np.exp(self.log_likelihood), self.prior.values
         if not self.prior.factors:
             return [data(likelihood[self.stimulus] * each) @ prior for each in functions]
-        if self.mixture:
-            likelihood, components = self.mixture
+        if isinstance(self.form, Mixture):
+            likelihood, components = self.form
             terms = [prior @ data((components * each).T) for each in functions]
         else:
             terms = [prior * data(each) for each in functions]

@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from bayesprior.core.axis import Axis
-from bayesprior.core.beliefs import Beliefs
+from bayesprior.core.beliefs import LEAST_MASS, Beliefs, RecordedBeliefs, Truncation
 from bayesprior.core.estimates import Estimates
 from bayesprior.graphs import (
     Array,
@@ -20,12 +20,38 @@ from bayesprior.graphs import (
 
 def quantile(beliefs: Beliefs, level: Tensor) -> Estimates:
     """Of each belief, drawn as straight lines between the cells' centres."""
+    if isinstance(beliefs, RecordedBeliefs) and isinstance(beliefs.form, Truncation):
+        return _truncated_quantile(beliefs, beliefs.form, level)
     axis, mass = beliefs.axis, beliefs.mass()
     fixed, share = disconnected_grad(mass), mass.sum(axis=0) * level
     excess = pt.cumsum(fixed, axis=0) - fixed / 2 - disconnected_grad(share)
     found, slope = rising_root(excess, lambda cell: pick(fixed, cell))
     below = (mass * share_below(found - data(np.arange(axis.cells, dtype=float))[:, None])).sum(0)
     return at_cell(axis, with_gradient_of((share - below) / slope, found))
+
+
+def _truncated_quantile(beliefs: RecordedBeliefs, form: Truncation, level: Tensor) -> Estimates:
+    """Beliefs that share a prior share their upper tails too, so each prior is summed just once."""
+    axis, prior = beliefs.axis, beliefs.prior
+    mass = pt.atleast_2d(prior.values) * data(form.function) + LEAST_MASS
+    tails = pt.cumsum(mass[:, ::-1], axis=1)[:, ::-1] - mass / 2  # past each centre
+    own, cells = data(prior.index[beliefs.trial]), data(axis.cells)
+
+    def at(table: Tensor, cell: Tensor) -> Tensor:
+        return table.ravel()[own * cells + cell]
+
+    def tail_past(place: Tensor, cell: Tensor) -> Tensor:
+        """Counted back from the next centre, so that a steep fall loses no precision."""
+        back, here, following = cell + 1 - place, at(mass, cell), at(mass, cell + 1)
+        return at(tails, cell + 1) + back * (following + back * (here - following) / 2)
+
+    cuts = form.cuts[beliefs.stimulus]
+    share = (1 - level) * tail_past(data(cuts), data(cuts.astype(int).clip(0, axis.cells - 2)))
+    cell = pt.clip((tails[own] > share[:, None]).sum(axis=1) - 1, 0, cells - 2)
+    rise = _rise_to_zero(share - at(tails, cell), at(mass, cell), at(mass, cell + 1))
+    step, slope = map(disconnected_grad, rise)
+    found = cell + step
+    return at_cell(axis, with_gradient_of((tail_past(found, cell) - share) / slope, found))
 
 
 def share_below(past: Any) -> Any:
@@ -87,11 +113,16 @@ def rising_root(curve: Tensor, slope_at: Callable[[Tensor], Tensor]) -> tuple[Te
     Callers take the gradient from a step of Newton's there, which is far cheaper than this one's.
     """
     cell = pt.clip((curve < 0).sum(axis=0) - 1, 0, curve.shape[0] - 2)
-    here, following = slope_at(cell), slope_at(cell + 1)
+    step, slope = _rise_to_zero(pick(curve, cell), slope_at(cell), slope_at(cell + 1))
+    return cell + step, slope
+
+
+def _rise_to_zero(value: Tensor, here: Tensor, following: Tensor) -> tuple[Tensor, Tensor]:
+    """The same from an entry, given its value, its slope and the next entry's slope."""
     scale = here + following
-    short, here, bend = -pick(curve, cell) / scale, here / scale, (following - here) / scale
+    short, here, bend = -value / scale, here / scale, (following - here) / scale
     slope = pt.sqrt(pt.maximum(here**2 + 2 * short * bend, 1e-12))
-    return cell + 2 * short / (here + slope), slope * scale
+    return 2 * short / (here + slope), slope * scale
 
 
 def at_cell(axis: Axis, cell: Tensor) -> Estimates:

@@ -5,6 +5,7 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy.special import comb, gammaln
 
+from bayesprior.core.axis import Axis
 from bayesprior.core.beliefs import Mixture
 from bayesprior.core.grid import Span
 from bayesprior.data import trials as table
@@ -62,13 +63,13 @@ class Binomial(ColumnTask):
         ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
         return ways + k * np.log(theta) + (n - k) * np.log1p(-theta)
 
-    def mixture(self, trials: pd.DataFrame, theta: Array) -> Mixture | None:
+    def quick_form(self, trials: pd.DataFrame, axis: Axis) -> Mixture | None:
         """Any k of n is a mixture of the ways in which the tries might go on to the largest n."""
         n, k = self.stimuli(trials).T[:, :, None]
         most = int(n.max())
         if most > MOST_TRIES_TO_MIX:
             return None
-        total = np.arange(most + 1)
+        total, theta = np.arange(most + 1), axis.theta
         components = theta ** total[:, None] * (1 - theta) ** (most - total[:, None])
         return Mixture.of(comb(most - n, total - k), components)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesprior.core.axis import Axis
+from bayesprior.core.beliefs import Truncation
 from bayesprior.core.grid import Span
 from bayesprior.data import trials as table
 from bayesprior.errors import InputError
@@ -62,6 +63,10 @@ class Everyday(ColumnTask):
         above = np.clip(0.5 + (theta - stimuli) / np.gradient(theta), 0, 1)
         with np.errstate(divide="ignore"):
             return np.log(above / theta)
+
+    def quick_form(self, trials: pd.DataFrame, axis: Axis) -> Truncation:
+        cuts = axis.position_of(self.stimuli(trials)[:, 0]) * axis.size + axis.below - 0.5
+        return Truncation(axis.middle / axis.theta, cuts.clip(-0.5, axis.cells - 1))
 
     def ml_estimate(self, trials: pd.DataFrame, axis: Axis) -> Array:
         return self.stimuli(trials)[:, 0]

@@ -12,7 +12,7 @@ from bayesprior.core.axis import Axis
 from bayesprior.core.beliefs import (
     Beliefs,
     DenseBeliefs,
-    Mixture,
+    QuickForm,
     RecordedBeliefs,
     log_mass,
     scale_rows,
@@ -44,7 +44,7 @@ class RecordedTask(Task):
     def window_and_reach(self, trials: pd.DataFrame) -> tuple[Span, Span]:
         """The range of θ to report on, and the wider one that beliefs can reach."""
 
-    def mixture(self, trials: pd.DataFrame, theta: Array) -> Mixture | None:
+    def quick_form(self, trials: pd.DataFrame, axis: Axis) -> QuickForm:
         """These trials' likelihoods in a form that is quicker to work with, if they have one."""
         return None
 
@@ -80,8 +80,8 @@ class RecordedTask(Task):
             rows, stimulus = self._checked_rows(scope.current, scope.axis)
         trial, row_of_trial = distinct(stimulus, scope.cell())
         examples = scope.current.iloc[np.unique(stimulus, return_index=True)[1]]
-        mixture = self.mixture(examples, scope.axis.theta)
-        return _Recorded(self, scope, rows, mixture, stimulus[trial], prior, trial, row_of_trial)
+        form = self.quick_form(examples, scope.axis)
+        return _Recorded(self, scope, rows, form, stimulus[trial], prior, trial, row_of_trial)
 
     def _checked_rows(self, trials: pd.DataFrame, axis: Axis) -> tuple[Array, Array]:
         rows, which = self.rows(trials, axis.theta)
@@ -153,7 +153,7 @@ class _Recorded(Evidence):
     task: RecordedTask
     scope: Scope
     log_likelihood: Array  # distinct stimuli × cells
-    mixture: Mixture | None
+    form: QuickForm
     stimulus: Array  # of each row
     prior: Slot | None
     trial: Array  # one trial of each row
@@ -168,7 +168,7 @@ class _Recorded(Evidence):
         power = power or self.scope.nuisance(LIKELIHOOD_POWER)
         if power is None:
             return RecordedBeliefs(
-                self.axis, self.log_likelihood, self.mixture, self.stimulus, self.prior, self.trial
+                self.axis, self.log_likelihood, self.form, self.stimulus, self.prior, self.trial
             )
         self.scope.ridges.append(WeightRidge(power.unknown, self.prior.unknown))
         tempered = power.at(self.trial)[..., None] * data(self.log_likelihood[self.stimulus])
