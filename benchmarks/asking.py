@@ -47,7 +47,7 @@ def designs(responses=900, priors=4):
     show(f"Means over {priors} priors", table.groupby("design", sort=False).mean().reset_index())
 
 
-def cost():
+def cost(names=None):
     """Each new part beside its nearest neighbour, by responses, with no nuisance terms."""
     coin, timing = partial(asked.coin, shape(0)), partial(asked.timing, durations(0))
     median = bp.Model("binomial", {"loss": "absolute"})
@@ -70,7 +70,8 @@ def cost():
         "hidden intervals": (INTERVALS, partial(timing, questions=asked.INTERVAL), 3),
     }
     rows = []
-    for name, (model, simulate, per_trial) in cases.items():
+    for name in names or cases:
+        model, simulate, per_trial = cases[name]
         model = replace(model, nuisance="none")
         for size in (120, 1200):
             trials = simulate(np.random.default_rng(size), size // per_trial)
@@ -83,12 +84,13 @@ def cost():
     show("Processor time for an effective sample", rows)
 
 
-def _story(trials, story):
+def _story(trials, story, **changes):
     trials = trials[(trials.context == "non-social") & (trials.story == story)]
-    start, model = time.process_time(), replace(bp.Model.read("everyday"), subject="subject")
-    fit = model.fit(trials, seed=1, progress=False)
-    print(f"\n{story}: {time.process_time() - start:.0f} s, attempt {fit.sampling.attempts}")
-    print(*fit.findings(), fit.check(), fit.shape().round(2), sep="\n")
+    model = replace(bp.Model.read("everyday"), subject="subject", **changes)
+    start = time.process_time()
+    fit = model.fit(trials, seed=1, progress=True)
+    print(f"\n{story} {changes}: {time.process_time() - start:.0f} s", fit.sampling)
+    print(*fit.findings(), fit.check(), fit.shape().round(2), fit.loo(), sep="\n")
     true = pd.read_csv(reference.DATA / "everyday_true_priors.csv").query("story == @story")
     true = true[fit.axis.holds(true.minutes)].set_index("minutes")["probability"]
     passed = true.cumsum() / true.sum()
@@ -107,5 +109,13 @@ def film(trials):
     _story(trials, "movie")
 
 
+@with_data("everyday_predictions.csv")
+def simpler_stories(trials):
+    """One free-form prior for everyone, and a log-normal one for each person."""
+    for changes in ({"pooling": "complete"}, {"observer": {"prior": "parametric"}}):
+        for story in ("cake", "movie"):
+            _story(trials, story, **changes)
+
+
 if __name__ == "__main__":
-    run_parts([designs, cost, cake, film])
+    run_parts([designs, cost, cake, film, simpler_stories])

@@ -54,8 +54,8 @@ def residual_problems(fit: Result) -> Iterator[str]:
                 "The counts vary more than Poisson ones would, so intervals are too narrow. "
                 'Try noise="gaussian".'
             )
-        size = _dependence(residuals, residuals.stimulus)
-        if fit.model.task.has_beliefs and size > LEAST_CORRELATION:
+        size = _dependence(residuals, residuals.stimulus) if fit.model.task.has_beliefs else 0
+        if size > LEAST_CORRELATION:
             yield (
                 f"The residuals depend on the stimulus, by {size:.2f} of their SD on average. The "
                 "model cannot make the subject's pattern of errors, so its prior may mislead. Look "

@@ -130,8 +130,8 @@ class Selection:
             table.labels(trials, self.outcome).unique(),
             _matches(trials, self.outcome, self.success),
         )
-        others = table.labels(trials, self.outcome)[~success].astype(str).str.lower().nunique()
-        if others > 1:
+        others = table.labels(trials, self.outcome)[~success].unique()
+        if len(set(map(table.spelling, others))) > 1:
             raise InputError(
                 f"Column {self.outcome!r} needs two outcomes, one of them the success "
                 f"{self.success!r}. "

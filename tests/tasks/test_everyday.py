@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 import pytest
 from scipy import stats
 
 import bayesprior as bp
 from bayesprior.analysis.comparison.strategies import standard_set
 from bayesprior.fit.fitting import prepare
+from bayesprior.graphs import numpy_function
+from bayesprior.model.forward import responses_of
 from tests import asked, known
 from tests.made_up import made_up_fit
 
@@ -31,6 +34,37 @@ TRIALS = pd.DataFrame({"elapsed": ELAPSED, "response": 1.5 * ELAPSED})
 def test_the_median_matches_closed_forms_and_brute_force(prior, expected):
     found = known.estimates(PLAIN, TRIALS, prior=prior, sigma=3)
     np.testing.assert_allclose(found, expected, rtol=0.006)
+
+
+def test_each_subjects_quantiles_match_brute_force():
+    priors = {"a": asked.two_lengths, "b": stats.lognorm(0.3, scale=40).pdf}
+    levels = np.resize([0.1, 0.5, 0.9, 0.3], len(TRIALS))
+    one = TRIALS.assign(asked="quantile", level=levels, trial=range(len(TRIALS)))
+    trials = pd.concat([one.assign(subject=each) for each in priors], ignore_index=True)
+    model = replace(PLAIN, subject="subject", questions="asked")
+    found = known.estimates(model, trials, prior=priors, sigma=3)
+    expected = [asked.median_total(ELAPSED, each, levels) for each in priors.values()]
+    np.testing.assert_allclose(found, np.ravel(expected), rtol=0.006)
+
+
+@pytest.mark.parametrize("log_sd", [0.05, 0.1, 0.2])
+def test_far_into_a_priors_tail_the_median_is_just_above_what_has_elapsed(log_sd):
+    found = known.estimates(PLAIN, TRIALS, prior=stats.lognorm(log_sd, scale=20).pdf, sigma=3)
+    assert (found > ELAPSED).all()
+    np.testing.assert_allclose(found[3:], ELAPSED[3:], rtol=0.04)
+
+
+def test_the_gradient_of_each_subjects_median_is_its_slope():
+    model, rng = replace(PLAIN, subject="subject"), np.random.default_rng(0)
+    trials = pd.concat([TRIALS.assign(subject=each) for each in "ab"], ignore_index=True)
+    design = prepare(model, trials)[0]
+    responses, scope = responses_of(model, design, trials)
+    prior, total = scope.slots["prior"].values, responses.mean() @ rng.normal(size=len(trials))
+    function = numpy_function([prior], [total, pt.grad(total, prior)])
+    at = asked.two_lengths(design.axis.theta * [[1], [0.7]]) + 1e-6
+    step = 1e-6 * at * rng.normal(size=at.shape)
+    rise = (function(at + step)[0] - function(at - step)[0]) / 2
+    assert np.vdot(function(at)[1], step) == pytest.approx(rise, rel=1e-5)
 
 
 def test_the_median_is_the_default_estimate():
