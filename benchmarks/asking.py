@@ -84,11 +84,11 @@ def cost(names=None):
     show("Processor time for an effective sample", rows)
 
 
-def _story(trials, story, **changes):
+def _story(trials, story, retries=None, **changes):
     trials = trials[(trials.context == "non-social") & (trials.story == story)]
     model = replace(bp.Model.read("everyday"), subject="subject", **changes)
     start = time.process_time()
-    fit = model.fit(trials, seed=1, progress=True)
+    fit = model.fit(trials, seed=1, retries=retries, progress=True)
     print(f"\n{story} {changes}: {time.process_time() - start:.0f} s", fit.sampling)
     print(*fit.findings(), fit.check(), fit.shape().round(2), fit.loo(), sep="\n")
     true = pd.read_csv(reference.DATA / "everyday_true_priors.csv").query("story == @story")
@@ -110,12 +110,10 @@ def film(trials):
 
 
 @with_data("everyday_predictions.csv")
-def simpler_stories(trials):
-    """One free-form prior for everyone, and a log-normal one for each person."""
-    for changes in ({"pooling": "complete"}, {"observer": {"prior": "parametric"}}):
-        for story in ("cake", "movie"):
-            _story(trials, story, **changes)
+def log_normal_stories(trials):
+    for story in ("cake", "movie"):
+        _story(trials, story, observer={"prior": "parametric"})
 
 
 if __name__ == "__main__":
-    run_parts([designs, cost, cake, film, simpler_stories])
+    run_parts([designs, cost, cake, film, log_normal_stories])

@@ -1,7 +1,7 @@
 """The logistic Gaussian process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,10 +13,11 @@ from bayesprior.core.parameters import Latents
 from bayesprior.graphs import Array, Tensor, data
 from bayesprior.parts import part
 from bayesprior.priors.base import GridPrior, Prior
-from bayesprior.priors.parametric import base_mass, sufficient_statistics
+from bayesprior.priors.parametric import LONG_TAILED, base_mass, into_tail, sufficient_statistics
 
 TREND_SCALE = (3.0, 0.7)  # the median and log SD of the size of the trend's coefficients
 LENGTHSCALE_LOG_SD = 0.8
+TAIL_POWER_SD = 0.6  # so a tail that does not fall is five SDs away
 # Of a basis function in a subject's effect, against the smoothest. Finer ones are the population's.
 LEAST_SUBJECT_SD = 0.03
 
@@ -62,9 +63,10 @@ class GP(Prior):
 
     def on(self, axis: Axis, usual_family: str) -> GridPrior:
         trend = sufficient_statistics(usual_family, axis) if self.trend and usual_family else []
-        return self.curve("prior", axis, base_mass(usual_family, axis), trend)
+        process = self.curve("prior", axis, base_mass(usual_family, axis), trend)
+        return process.with_tail(into_tail(axis)) if usual_family == LONG_TAILED else process
 
-    def curve(self, name: str, axis: Axis, base: Array, trend: Sequence[Array] = ()) -> GridPrior:
+    def curve(self, name: str, axis: Axis, base: Array, trend: Sequence[Array] = ()) -> "_Process":
         """A positive curve: `base` times the exponential of this process and of any trend."""
         frequency, basis = axis.fourier_basis(self.size)
         log_sd = _spectrum(frequency, np.log(self.lengthscale))
@@ -86,6 +88,16 @@ class _Process(GridPrior):
     name: str
     subject_size: int
     unpooled: int  # the trend: an effect's smoothest basis functions can do all that it could
+    tails: int = 0  # how many of the unpooled, from the first, are a tail's power and not the trend
+
+    def with_tail(self, log_excess: Array) -> "_Process":
+        """Above the window, a power law and nothing else.
+
+        A hump or a rise out there would be unseen until it drew a median across to it at a jump.
+        """
+        held = self.basis[:, np.minimum(np.arange(len(log_excess)), self.window.stop - 1)]
+        basis = np.vstack([TAIL_POWER_SD * log_excess, held])
+        return replace(self, basis=basis, size=len(basis), unpooled=self.unpooled + 1, tails=1)
 
     def population(self, latents: Latents) -> Tensor:
         settings, of = self.settings, "" if self.name == "prior" else f"{self.name}_"
@@ -95,9 +107,11 @@ class _Process(GridPrior):
         half = settings.lengthscale / 2
         log_length = latents.log_scale(of + "lengthscale", half, LENGTHSCALE_LOG_SD, floor=half)
         log_sd = log_amplitude + _spectrum(data(self.frequency), log_length)
-        if self.unpooled:
+        if trends := self.unpooled - self.tails:
             of_trend = latents.log_scale(of + "trend_scale", *TREND_SCALE, is_amplitude=True)
-            log_sd = pt.concatenate([*[of_trend] * self.unpooled, log_sd], axis=-1)
+            log_sd = pt.concatenate([*[of_trend] * trends, log_sd], axis=-1)
+        if self.tails:
+            log_sd = pt.concatenate([pt.zeros_like(log_amplitude), log_sd], axis=-1)
         return latents.normal(self.name, log_sd, self.size)
 
     def effect_log_scale(self) -> Tensor:

@@ -65,19 +65,17 @@ def sufficient_statistics(family: str, axis: Axis) -> list[Array]:
         return [np.log(theta + margin), np.log(1 - theta + 0.002 * axis.span)]
     if family == "gamma":
         return [np.log((theta + margin) / axis.middle), 2 * (axis.middle - theta) / axis.span]
-    normal = [3 * offset, -5 * offset**2]
-    # With a typical weight, the third moves the tail's power by 1.
-    return [*normal, _into_tail(axis) / 3] if family == LONG_TAILED else normal
+    return [3 * offset, -5 * offset**2]
 
 
 def base_mass(family: str, axis: Axis) -> Array:
     """What a free-form prior departs from: a mass for each cell."""
-    return np.exp(-TAIL_POWER * _into_tail(axis)) if family == LONG_TAILED else np.ones(axis.cells)
+    return np.exp(-TAIL_POWER * into_tail(axis)) if family == LONG_TAILED else np.ones(axis.cells)
 
 
-def _into_tail(axis: Axis) -> Array:
-    """In log θ. It starts to grow just as the prior's other functions level off."""
-    return np.maximum(axis.position - axis.squeezed, 0) * np.log(axis.high / axis.low)
+def into_tail(axis: Axis) -> Array:
+    """How far each cell is above the window, in log θ."""
+    return np.log(np.maximum(axis.theta / axis.high, 1))
 
 
 @part

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytensor.tensor as pt
 import pytest
 from scipy import stats
@@ -11,7 +12,7 @@ from scipy import stats
 import bayesprior as bp
 from bayesprior.analysis.comparison.strategies import standard_set
 from bayesprior.fit.fitting import prepare
-from bayesprior.graphs import numpy_function
+from bayesprior.graphs import NUMPY_MODE, numpy_function
 from bayesprior.model.forward import responses_of
 from tests import asked, known
 from tests.made_up import made_up_fit
@@ -84,6 +85,17 @@ def test_more_padding_changes_no_median(prior):
     is_inside = padded < 300  # `check` objects to predictions past the window
     assert is_inside.sum() >= 6
     np.testing.assert_allclose(usual[is_inside], padded[is_inside], rtol=0.01)
+
+
+@pytest.mark.parametrize("trend", [True, False])
+def test_every_prior_falls_as_a_power_law_above_the_window(trend):
+    model = replace(PLAIN, observer={"prior": bp.priors.GP(trend=trend)})
+    axis, padding = prepare(model, TRIALS)[0].axis, model.build(TRIALS)["prior_padding"]
+    drawn = pm.draw(padding, 500, random_seed=0, mode=NUMPY_MODE)
+    slope = np.diff(np.log(drawn), axis=1) / np.diff(np.log(axis.theta[axis.window.stop :]))
+    assert np.ptp(slope, axis=1).max() < 1e-6
+    assert slope.max() < 0
+    assert slope.mean() == pytest.approx(-3, abs=0.1)
 
 
 @pytest.mark.parametrize("heaps", [{}, {"heaping_on_10": 0.3, "heaping_on_5": 0.5}])
