@@ -15,7 +15,9 @@ from bayesprior.parts import part
 from bayesprior.priors.parametric import LONG_TAILED
 from bayesprior.tasks.recorded import ColumnTask
 
-WINDOW = 3.0  # times the most that has elapsed. A prior of 1/θ predicts twice that
+# Times the most that has elapsed, which is what a prior of 1/θ predicts. A wider window would have
+# room for a hump past every response, to which medians would jump.
+WINDOW = 2.0
 PADDING_UNIT = 0.5  # in log θ, as this likelihood has no SD
 
 
@@ -32,7 +34,7 @@ class Everyday(ColumnTask):
         The column of how much there has been so far.
     grid : Grid, int or (float, float), optional
         The cells of θ: a `Grid`, their number or the window. By default the window runs from the
-        least that has elapsed to three times the most.
+        least that has elapsed to twice the most.
     """
 
     kind = "everyday"

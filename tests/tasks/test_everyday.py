@@ -82,7 +82,7 @@ def test_more_padding_changes_no_median(prior):
         return np.ravel([model.simulate(TRIALS, sigma=1e-6, seed=s).response for s in range(3)])
 
     usual, padded = predicted(5), predicted(10)
-    is_inside = padded < 300  # `check` objects to predictions past the window
+    is_inside = padded < 200  # `check` objects to predictions past the window
     assert is_inside.sum() >= 6
     np.testing.assert_allclose(usual[is_inside], padded[is_inside], rtol=0.01)
 
