@@ -84,11 +84,12 @@ def cost(names=None):
     show("Processor time for an effective sample", rows)
 
 
-def _story(trials, story, retries=None, **changes):
+def _story(trials, story, **changes):
+    """One attempt, as the next would take hours."""
     trials = trials[(trials.context == "non-social") & (trials.story == story)]
     model = replace(bp.Model.read("everyday"), subject="subject", **changes)
     start = time.process_time()
-    fit = model.fit(trials, seed=1, retries=retries, progress=True)
+    fit = model.fit(trials, seed=1, retries=0, progress=True)
     print(f"\n{story} {changes}: {time.process_time() - start:.0f} s", fit.sampling)
     print(*fit.findings(), fit.check(), fit.shape().round(2), fit.loo(), sep="\n")
     true = pd.read_csv(reference.DATA / "everyday_true_priors.csv").query("story == @story")
@@ -96,7 +97,6 @@ def _story(trials, story, retries=None, **changes):
     passed = true.cumsum() / true.sum()
     print("True quartiles in the window:", [(passed >= q).idxmax() for q in (0.25, 0.5, 0.75)])
     print(fit.distance(true / true.sum()).round(2), flush=True)
-    return fit
 
 
 @with_data("everyday_predictions.csv")

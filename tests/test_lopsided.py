@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import bayesprior as bp
+from bayesprior.analysis.nuisance import trades_off
 from tests import asked, known, people, reference
 
 
@@ -55,3 +56,12 @@ def test_one_level_of_noise_cannot_tell_it_and_the_headline_says_so():
     fit = model.fit(trials, seed=1, chains=2, draws=300, tune=200, retries=0)
     assert people.recovery(fit, prior)[1] > 0.8
     assert "cost of overshooting looks much like" in " ".join(fit.findings())
+
+
+def test_a_trade_among_three_is_seen_though_no_pair_shows_it():
+    cost, shift, other, slack = np.random.default_rng(0).normal(size=(4, 2000))
+    place = 0.3 * cost - shift + 0.05 * slack
+    assert abs(np.corrcoef([cost, place, shift])[0, 1:]).max() < 0.35
+    assert trades_off(cost, place, shift).all()
+    assert trades_off(cost, other, cost + 0.3 * slack).tolist() == [False, True]
+    assert not trades_off(cost, other, shift, np.ones(2000)).any()

@@ -1,6 +1,7 @@
 """What a fit found of its nuisance terms, and what its design could not tell from the prior."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import xarray as xr
@@ -18,6 +19,7 @@ from bayesprior.analysis.summary import (
     typical,
 )
 from bayesprior.fit.result import Result
+from bayesprior.graphs import Array
 from bayesprior.losses.lopsided import OVERSHOOT_COST
 from bayesprior.model.spec import terms_of
 from bayesprior.nuisance import FrequentLapses, Heaping, Term
@@ -101,7 +103,8 @@ def _lopsidedness(fit: Result) -> Iterator[str]:
     rivals = {"a prior that lies lower": moments(main_prior(fit.posterior), fit.axis)["mean"]}
     if "bias" in fit.posterior:
         rivals["a shift of the responses"] = typical(fit.posterior, "bias")
-    tied = [name for name, x in rivals.items() if abs(xr.corr(cost, average(x))) > TRADED]
+    draws = [each.to_numpy().ravel() for each in (cost, *map(average, rivals.values()))]
+    tied = list(compress(rivals, trades_off(*draws)))
     if tied and cost.std() > UNSETTLED_COST:
         answer = _assuming_none(fit, [OVERSHOOT_COST], "an even loss")[0]
         yield (
@@ -109,6 +112,18 @@ def _lopsidedness(fit: Result) -> Iterator[str]:
             f"intervals allow for that. If the costs are equal, {answer}. To settle it, ask for "
             "quantiles too, or use several well-separated levels of noise."
         )
+
+
+def trades_off(first: Array, *others: Array) -> Array:
+    """Whether these draws go with each of those others, outright or with the rest held still.
+
+    Where three trade places, no two need be correlated outright.
+    """
+    with np.errstate(invalid="ignore"):  # a fixed prior goes with nothing
+        plain = np.nan_to_num(np.corrcoef([first, *others]))
+    precision = np.linalg.inv(plain + 1e-9 * np.eye(len(plain)))
+    partial = precision[0] / np.sqrt(precision[0, 0] * np.diag(precision))
+    return np.maximum(abs(plain[0]), abs(partial))[1:] > TRADED
 
 
 def _found(fit: Result, term: Term) -> dict[str, float | None]:
