@@ -84,12 +84,12 @@ def cost(names=None):
     show("Processor time for an effective sample", rows)
 
 
-def _story(trials, story, **changes):
-    """One attempt, as the next would take hours."""
+def _story(trials, story, retries=0, **changes):
+    """A retry of the free-form prior would take most of an hour."""
     trials = trials[(trials.context == "non-social") & (trials.story == story)]
     model = replace(bp.Model.read("everyday"), subject="subject", **changes)
     start = time.process_time()
-    fit = model.fit(trials, seed=1, retries=0, progress=True)
+    fit = model.fit(trials, seed=1, retries=retries, progress=True)
     print(f"\n{story} {changes}: {time.process_time() - start:.0f} s", fit.sampling)
     print(*fit.findings(), fit.check(), fit.shape().round(2), fit.loo(), sep="\n")
     true = pd.read_csv(reference.DATA / "everyday_true_priors.csv").query("story == @story")
@@ -111,8 +111,8 @@ def film(trials):
 
 @with_data("everyday_predictions.csv")
 def log_normal_stories(trials):
-    for story in ("cake", "movie"):
-        _story(trials, story, observer={"prior": "parametric"})
+    for story, retries in (("cake", 1), ("movie", 0)):
+        _story(trials, story, retries, observer={"prior": "parametric"})
 
 
 if __name__ == "__main__":
